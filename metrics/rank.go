@@ -190,12 +190,24 @@ func (s Scope) shortlisted(ctx context.Context, list trace.Shortlist, frame trac
 	return pairs, true, nil
 }
 
+// A screener has a quick way to what a ranking needs, for most pairs: the sum of the
+// means, none of which is negative, and the probability of contact.
+type screener interface {
+	Screen(p trace.Pair) (sum, contact float64, ok bool)
+}
+
 // ask fills in each candidate's scores.
 func ask(ctx context.Context, e trace.Estimates, epochs int, candidates []candidate, opt trace.Options) error {
 	const chunk = 32
 	return parallel.For(ctx, (len(candidates)+chunk-1)/chunk, opt.Workers, opt.Progress, func(ctx context.Context, job int) error {
 		for i := job * chunk; i < min((job+1)*chunk, len(candidates)); i++ {
 			c := &candidates[i]
+			if quick, ok := e.(screener); ok {
+				if sum, contact, ok := quick.Screen(c.Pair); ok {
+					c.sum, c.raw, c.contact = sum, sum, contact
+					continue
+				}
+			}
 			s, err := e.Pair(ctx, c.Pair)
 			if err != nil {
 				return err

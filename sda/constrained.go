@@ -3,7 +3,6 @@ package sda
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/mixaudit/mixaudit/trace"
 )
@@ -121,8 +120,14 @@ func project(row []cell) []cell {
 		row[i].n -= highest
 	}
 	for level := -1.0; ; {
-		row = slices.DeleteFunc(row, func(c cell) bool { return c.n <= level })
-		next := (sum(row) - 1) / float64(len(row))
+		kept, total := row[:0], 0.0
+		for _, c := range row {
+			if c.n > level {
+				kept, total = append(kept, c), total+c.n
+			}
+		}
+		row = kept
+		next := (total - 1) / float64(len(row))
 		if next <= level {
 			for i := range row {
 				row[i].n -= level

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/mixaudit/mixaudit/internal/cover"
 	streams "github.com/mixaudit/mixaudit/internal/seed"
@@ -111,6 +112,7 @@ type estimates struct {
 	Estimator
 	opt   trace.Options
 	views *views
+	grid  func() *grid
 }
 
 func (e Estimator) prepare(ctx context.Context, o *trace.Observed, opt trace.Options) (*estimates, error) {
@@ -125,7 +127,7 @@ func (e Estimator) prepare(ctx context.Context, o *trace.Observed, opt trace.Opt
 		return nil, err
 	}
 	views, err := newViews(ctx, o, opt.Workers)
-	return &estimates{e, opt, views}, err
+	return &estimates{e, opt, views, sync.OnceValue(func() *grid { return newGrid(e.Model) })}, err
 }
 
 func (e *estimates) Pair(ctx context.Context, p trace.Pair) (trace.Series, error) {

@@ -83,9 +83,7 @@ func (f *Filter) step(batches []trace.Volumes, dummies []likelihood.Dummies) (Po
 	if err != nil {
 		return Posterior{}, err
 	}
-	sends := slices.ContainsFunc(batches, func(v trace.Volumes) bool { return v.A > 0 })
-	receives := slices.ContainsFunc(batches, func(v trace.Volumes) bool { return v.B > 0 })
-	if !sends || !receives {
+	if idle(batches) {
 		return Posterior{PContact: f.pContact, Idle: true}, nil
 	}
 	if err := f.update(counts); err != nil {
@@ -93,6 +91,12 @@ func (f *Filter) step(batches []trace.Volumes, dummies []likelihood.Dummies) (Po
 	}
 	p := Posterior{Rate: f.rate, Messages: f.messages, PContact: f.pContact, ESS: f.particles.ESS()}
 	return p, f.particles.Resample(f.rng.Float64())
+}
+
+// idle reports whether Alice sent nothing in an epoch, or Bob received nothing.
+func idle(batches []trace.Volumes) bool {
+	return !slices.ContainsFunc(batches, func(v trace.Volumes) bool { return v.A > 0 }) ||
+		!slices.ContainsFunc(batches, func(v trace.Volumes) bool { return v.B > 0 })
 }
 
 // update replaces the particles with a weighted sample of the next epoch's rate.

@@ -82,11 +82,20 @@ func (v *views) of(p trace.Pair) []view {
 	for epoch, n := range v.packets {
 		rest[epoch].O = n
 	}
-	received := o.Received(p.To)
+	sent, received := o.Sent(p.From), o.Received(p.To)
 	for _, a := range received {
 		rest[o.Epoch(int(a.Batch))].B += int(a.N)
 	}
-	for _, a := range o.Sent(p.From) {
+	// One allocation holds the entries, unless Alice's packets wait past their epoch.
+	space, later := make([]trace.Volumes, len(sent)+len(all)), sent
+	for epoch := range all {
+		n := 0
+		for n < len(later) && o.Epoch(int(later[n].Batch)) == epoch {
+			n++
+		}
+		all[epoch].batches, space, later = space[:0:n+1], space[n+1:], later[n:]
+	}
+	for _, a := range sent {
 		batch, toBob := int(a.Batch), countIn(received, a.Batch)
 		in, _ := o.Totals(batch)
 		// What Alice sent in another epoch counts as other people's here.

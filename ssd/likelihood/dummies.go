@@ -114,6 +114,9 @@ func (z *noise) batch(n int, v trace.Volumes) (_ trace.Volumes, least, most int,
 // discount lowers the log-likelihood of each number of messages, from least up,
 // by the chance that so many leave room for Alice's dummies and for Bob's.
 func (z *noise) discount(logs []float64, least int, total trace.Volumes) {
+	if z.dummies == nil {
+		return
+	}
 	for i := range logs {
 		logs[i] += logAtMost(total.A-least-i, z.total.A) + logAtMost(total.B-least-i, z.total.B)
 	}

@@ -42,7 +42,7 @@ func Marginal(batches []trace.Volumes, dummies []Dummies) (Counts, error) {
 		return Counts{}, err
 	}
 	var total trace.Volumes
-	parts := make([]sequence, 0, 8)
+	parts, space := make([]sequence, 0, 8), make([]float64, 0, 32) // enough for most epochs, and on the stack
 	forced, open := 0, 0
 	for n, v := range batches {
 		v, least, most, odds := noise.batch(n, v)
@@ -52,11 +52,10 @@ func Marginal(batches []trace.Volumes, dummies []Dummies) (Counts, error) {
 			return Counts{}, fmt.Errorf("over %d messages of one epoch could be this pair's, which is the limit: use shorter epochs", MaxMessages)
 		}
 		if most > least {
-			ratios := make([]float64, most-least)
-			for i := range ratios {
-				ratios[i] = odds * ratio(v, least+i)
+			for k := least; k < most; k++ {
+				space = append(space, odds*ratio(v, k))
 			}
-			parts = append(parts, ratios)
+			parts = append(parts, space[len(space)-(most-least):])
 		}
 	}
 
