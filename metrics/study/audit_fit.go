@@ -76,8 +76,7 @@ func (a *auditor) checkSearch(ctx context.Context, estimators []Estimator) {
 			a.doubts = append(a.doubts, fmt.Sprintf("the search of %s could not be checked (%s)", e.Name, words.Reason(err)))
 			return
 		}
-		missed := beyondNoise(exposure.Share, found.Share, found.Pairs) || beyondNoise(exposure.Messages-messageNoise, found.Messages, found.Pairs)
-		r.Ceiling = &Ceiling{e.Name, exposure, !missed}
+		r.Ceiling = &Ceiling{e.Name, exposure, converged(*found, exposure)}
 		return
 	}
 }
@@ -91,6 +90,11 @@ func paths(truth *trace.Truth) (n int) {
 
 // messageNoise is the further noise in the share of messages, where a few heavy pairs weigh much.
 const messageNoise = 0.03
+
+// converged reports whether a search found as much as its ceiling, within noise.
+func converged(found, ceiling metrics.Exposure) bool {
+	return !beyondNoise(ceiling.Share, found.Share, found.Pairs) && !beyondNoise(ceiling.Messages-messageNoise, found.Messages, found.Pairs)
+}
 
 func (a *auditor) fromTruth(ctx context.Context, e Estimator) (metrics.Exposure, error) {
 	o, truth, opt := a.result.Observed, a.result.Truth, a.options

@@ -144,7 +144,7 @@ func (m MixSearch) Run(ctx context.Context) (MixTuning, error) {
 	for _, e := range observers {
 		s.result.Observers = append(s.result.Observers, e.Name)
 	}
-	if i := slices.IndexFunc(m.Estimators, func(e Estimator) bool { return e.Ceiling != nil }); i >= 0 {
+	if i := slices.IndexFunc(m.Estimators, hasCeiling); i >= 0 {
 		s.result.Observers = slices.Insert(s.result.Observers, len(m.Estimators), ceilingOf(m.Estimators[i].Name))
 	}
 	s.engine.SecondOpinions = s.result.Observers[len(s.result.Observers)-len(m.SecondOpinions):]
@@ -206,15 +206,15 @@ func (s *mixSearch) estimators(j search.Job) []Estimator {
 	return s.observers[:len(s.observers)-len(s.engine.SecondOpinions)]
 }
 
-func (s *mixSearch) audit(ctx context.Context, j search.Job, estimators []Estimator, exposureOnly bool) (AuditResult, error) {
+func (s *mixSearch) config(j search.Job) AuditConfig {
 	setting := s.settings[j.Setting]
 	if setting.Mix == nil { // an audit would choose the period
 		setting.Mix = mix.Timed{}
 	}
 	c := s.shared
-	c.Mix, c.Cover, c.Network, c.Window, c.ExposureOnly = setting.Mix, setting.Cover, setting.Network, s.spans[j.Window], exposureOnly
+	c.Mix, c.Cover, c.Network, c.Window, c.ExposureOnly = setting.Mix, setting.Cover, setting.Network, s.spans[j.Window], true
 	c.Options = trace.Options{Seed: j.Seed, Workers: j.Workers}
-	return auditOnce(ctx, s.log, estimators, c)
+	return c
 }
 
 // premises audits a plain mix with no observer, so that a fault in the knowledge or the
@@ -230,7 +230,7 @@ func (s *mixSearch) premises(ctx context.Context) (AuditResult, error) {
 
 // priceRun marks its guess Strongest, so that only the setting's own doubts remain.
 func (s *mixSearch) priceRun(ctx context.Context, j search.Job) (search.Sample, error) {
-	r, err := s.audit(ctx, j, []Estimator{{Name: "always 0", Estimator: silence{}, Strength: Strongest}}, true)
+	r, err := auditOnce(ctx, s.log, []Estimator{{Name: "always 0", Estimator: silence{}, Strength: Strongest}}, s.config(j))
 	if err != nil {
 		return search.Sample{}, err
 	}
@@ -243,7 +243,7 @@ func (s *mixSearch) priceRun(ctx context.Context, j search.Job) (search.Sample, 
 }
 
 func (s *mixSearch) scoreRun(ctx context.Context, j search.Job) (search.Sample, error) {
-	r, err := s.audit(ctx, j, s.estimators(j), true)
+	r, err := s.audit(ctx, j)
 	if err != nil {
 		return search.Sample{}, err
 	}
@@ -273,10 +273,6 @@ func (s *mixSearch) scoreRun(ctx context.Context, j search.Job) (search.Sample, 
 	return x, nil
 }
 
-// ceilingOf names the column that holds an estimator's ceiling where its search
-// has not converged, and otherwise its own figure.
-func ceilingOf(estimator string) string { return estimator + "'s ceiling" }
-
 // leaks returns an exposure's figure for each target.
 func (s *mixSearch) leaks(observer string, e metrics.Exposure) (leaks []Leak) {
 	figures := map[Measure]float64{Exposure: e.High, Messages: e.Messages, WorstTenth: e.WorstTenth}
@@ -289,7 +285,12 @@ func (s *mixSearch) leaks(observer string, e metrics.Exposure) (leaks []Leak) {
 // growth audits the screening's first run again, this time in full.
 func (s *mixSearch) growth(ctx context.Context, c *search.Candidate) (growth []Watch, err error) {
 	j := s.engine.FirstScreening(c)
-	r, err := s.audit(ctx, j, s.estimators(j), false)
+	estimators, config := slices.Clone(s.estimators(j)), s.config(j)
+	for i := range estimators {
+		estimators[i].Ceiling = nil // the growth has none
+	}
+	config.ExposureOnly = false
+	r, err := auditOnce(ctx, s.log, estimators, config)
 	for _, g := range r.Growth {
 		watched := time.Duration(g.Epochs) * r.Window.Epoch
 		growth = append(growth, Watch{Time: watched.Seconds(), Runs: 1, Leaks: s.leaks(r.Best, g.Exposure)})

@@ -2,6 +2,7 @@ package study_test
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -63,5 +64,37 @@ func TestASearchWithKnownPairsInAPopulation(t *testing.T) {
 	search.Population = 10
 	if _, err := search.Run(t.Context()); err == nil {
 		t.Error("a population smaller than the log's was accepted")
+	}
+}
+
+// Of 30 pairs, 20% may be named. A ceiling of 7 is within noise of that, and one of 20 is not.
+func TestOnlyACeilingThatRulesASettingOutSparesTheSearch(t *testing.T) {
+	for _, c := range []struct {
+		found, ceiling int
+		searched       bool
+		want           study.Status
+	}{{1, 1, true, study.Confirmed}, {5, 7, true, study.Borderline}, {20, 1, true, study.Misses}, {1, 20, false, study.Misses}} {
+		naming := func(n int) scripted {
+			return func(o *trace.Observed, _ trace.Options) []trace.Pair { return byPeriod(n, n)(o, trace.Options{}) }
+		}
+		var searched atomic.Bool
+		e := scripted(func(o *trace.Observed, opt trace.Options) []trace.Pair {
+			if o.Batch(0).Time < trace.Day { // the daily mix leaks less, so only it is audited again for the growth
+				searched.Store(true)
+				return naming(c.found)(o, opt)
+			}
+			return nil
+		}).strongest()
+		e.Ceiling = scriptedCeiling{func(o *trace.Observed, opt trace.Options) []trace.Pair {
+			if o.Batch(0).Time < trace.Day {
+				return naming(c.ceiling)(o, opt)
+			}
+			return nil
+		}}
+		search := timedSearch(steadyLog(t, 600, 16*trace.Week), time.Hour, trace.Day)
+		search.Estimators, search.MaxExposure = []study.Estimator{e}, 0.2
+		if trial := testenv.Must(search.Run(t.Context())).Trials[0]; trial.Status != c.want || searched.Load() != c.searched {
+			t.Errorf("%+v: searched %v, and got %+v", c, searched.Load(), trial)
+		}
 	}
 }

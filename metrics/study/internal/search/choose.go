@@ -70,6 +70,9 @@ func (s *Search) screenOn(ctx context.Context, candidates []*Candidate, first, e
 	for _, c := range candidates {
 		jobs = append(jobs, s.jobs(c, 0, "screen", first, end)...)
 	}
+	for i := range jobs {
+		jobs[i].MayStop = true
+	}
 	samples, err := s.do(ctx, s.Score, jobs, s.tick)
 	if err != nil {
 		return err
@@ -128,6 +131,7 @@ func (s *Search) confirm(ctx context.Context, c *Candidate) error {
 		for w := range s.Windows {
 			runs := s.jobs(c, w, "confirm", have, want)
 			runs[0].Thorough = c.thorough || have == 0
+			runs[0].MayStop = want == 1 // where a miss ends the confirmation
 			jobs = append(jobs, runs...)
 		}
 		fresh, err := s.do(ctx, s.Score, jobs, s.tick)

@@ -52,6 +52,10 @@ type Job struct {
 	Seed            uint64
 	Workers         int
 	Thorough        bool // the second opinions take part
+
+	// MayStop lets the run end once it is sure to miss a target, without the figures of
+	// some observers. No setting is confirmed on such a run.
+	MayStop bool
 }
 
 // A Runner does a job.
