@@ -34,6 +34,10 @@ type Estimator struct {
 	// Ceiling, if not nil, checks the estimator's search from the true matching.
 	Ceiling trace.Ceiling
 
+	// Early, if not nil, is a quicker stand-in for the shorter watches. The estimator
+	// itself runs one that Early refuses, or that comes near the whole window's exposure.
+	Early trace.Estimator
+
 	// OnlyWith, if not 0, leaves the estimator out of an audit, without a word,
 	// unless the mix has one of these features.
 	OnlyWith trace.Feature

@@ -10,13 +10,19 @@ import (
 	"github.com/mixaudit/mixaudit/trace"
 )
 
-// halvings is the number of shorter watches. Each is half the next, so together
-// they cost about as much as the whole window.
-const halvings = 4
+const (
+	// halvings is the number of shorter watches. Each is half the next, so together
+	// they hold about as many messages as the whole window.
+	halvings = 4
 
-// nearlyAllPairs is the share of the window's pairs that a shorter watch must hold
-// to be run when no growth is wanted. With fewer, it seldom names more.
-const nearlyAllPairs = 0.9
+	// nearlyAllPairs is the share of the window's pairs that a shorter watch must hold
+	// to be run when no growth is wanted. With fewer, it seldom names more.
+	nearlyAllPairs = 0.9
+
+	// nearHeadline is the share of the whole window's exposure from which a stand-in's
+	// watch is run again by the estimator itself, which might then name more.
+	nearHeadline = 0.75
+)
 
 // watchShorter reruns the best and the strongest estimators on the start of the
 // window, and fills in the growth. An observer keeps what it learnt, so each one's
@@ -44,15 +50,16 @@ func (a *auditor) growth(ctx context.Context, e Estimator, score *EstimatorScore
 		}
 		opt := a.options
 		opt.Progress = a.progress.within(len(r.Scores), 100>>i, 100>>(i-1))
-		early, err := a.rankAfter(ctx, e, epochs, score.Exposure.Share, opt)
-		if err == nil && early != nil {
-			curve = append(curve, Growth{epochs, early.Exposure(), early})
-			early, err = early.Against(ctx, r.Truth)
-		}
+		early, overall, err := a.rankAfter(ctx, e, epochs, score.Exposure.Share, opt)
 		if err != nil {
 			a.notef("There is no exposure after %s: %v.", a.watched(epochs), err)
-		} else if early != nil && early.Exposure().Share > score.Exposure.Share {
-			a.rank(score, early)
+		}
+		if err != nil || early == nil {
+			continue
+		}
+		curve = append(curve, Growth{epochs, early.Exposure(), early})
+		if overall.Exposure().Share > score.Exposure.Share {
+			a.rank(score, overall)
 			kept = epochs
 		}
 	}
@@ -66,26 +73,37 @@ func (a *auditor) watched(epochs int) string {
 	return spanWords(time.Duration(epochs) * a.result.Window.Epoch)
 }
 
-// rankAfter returns the ranking after a few epochs, or nil if that is wanted only
-// to beat an exposure, and is not likely to.
-func (a *auditor) rankAfter(ctx context.Context, e Estimator, epochs int, toBeat float64, opt trace.Options) (*metrics.Ranking, error) {
+// rankAfter returns the ranking after a few epochs, against the pairs that had talked by then
+// and against all. Both are nil if they are wanted only to beat an exposure, and are not likely to.
+func (a *auditor) rankAfter(ctx context.Context, e Estimator, epochs int, toBeat float64, opt trace.Options) (early, overall *metrics.Ranking, err error) {
 	truth, err := a.result.Truth.Prefix(epochs)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if seen := float64(len(truth.Pairs())) / float64(len(a.result.Truth.Pairs())); a.exposureOnly && (seen < nearlyAllPairs || seen <= toBeat) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	o, err := a.result.Observed.Prefix(epochs)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	opt.Knowledge = knowledge.AsCandidates(opt.Knowledge)
-	estimates, err := e.Estimate(ctx, o, opt)
-	if err != nil {
-		return nil, err
+	rank := func(observer trace.Estimator) (early, overall *metrics.Ranking, err error) {
+		estimates, err := observer.Estimate(ctx, o, opt)
+		if err == nil {
+			early, err = a.scope.Rank(ctx, estimates, o, truth, e.MaxPairs, opt)
+		}
+		if err == nil {
+			overall, err = early.Against(ctx, a.result.Truth)
+		}
+		return early, overall, err
 	}
-	return a.scope.Rank(ctx, estimates, o, truth, e.MaxPairs, opt)
+	if e.Early != nil && !a.exposureOnly {
+		if early, overall, err := rank(e.Early); err == nil && overall.Exposure().Share < nearHeadline*toBeat {
+			return early, overall, nil
+		}
+	}
+	return rank(e.Estimator)
 }
 
 func (r AuditResult) watches() (watches []users.Watch) {

@@ -268,3 +268,17 @@ func TestAnAuditsGuarantee(t *testing.T) {
 		t.Errorf("a record of an unknown system has the guarantee %v", r.Guarantee)
 	}
 }
+
+func TestAStandInNeverLowersTheHeadline(t *testing.T) {
+	byWeeks := func(named map[int]int) scripted {
+		return func(o *trace.Observed, _ trace.Options) []trace.Pair {
+			return byPeriod(named[o.Frame().Epochs], 0)(o, trace.Options{})
+		}
+	}
+	e := byWeeks(map[int]int{4: 6, 8: 15, 16: 12}).strongest()
+	e.Early = byWeeks(map[int]int{4: 3, 8: 10})
+	r := testenv.Must(study.Audit(t.Context(), steadyLog(t, 600, 16*trace.Week), []study.Estimator{e}, study.AuditConfig{}))
+	if after4 := r.Growth[2].Exposure; after4.Share != 3/float64(after4.Pairs) || r.Exposure.Share != 15.0/30 {
+		t.Errorf("%+v after 4 weeks, and %v in all; want the stand-in's 3 pairs, and the estimator's 15 of 30", after4, r.Exposure.Share)
+	}
+}

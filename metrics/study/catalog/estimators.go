@@ -14,7 +14,7 @@ import (
 // estimators lists every observer of a mix, the strongest first. MaxPairs is set
 // for those that are slow for each pair, or shortlist every pair that ever met.
 var estimators = []study.Estimator{
-	{Name: "joint", Estimator: joint.Estimator{}, Ceiling: joint.Ceiling{}, Strength: study.Strongest, Hindsight: true},
+	{Name: "joint", Estimator: joint.Estimator{}, Ceiling: joint.Ceiling{}, Early: earlyJoint{}, Strength: study.Strongest, Hindsight: true},
 	{Name: "joint-past", Estimator: joint.Estimator{PastOnly: true}},
 	{Name: "vida", Estimator: combinatorial.Vida{}, Hindsight: true},
 	{Name: "ssd", Estimator: ssd.Estimator{}, MaxPairs: 25_000, SlowInCrowds: true},

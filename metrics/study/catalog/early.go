@@ -1,0 +1,31 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mixaudit/mixaudit/ssd/joint"
+	"github.com/mixaudit/mixaudit/trace"
+)
+
+const (
+	// earlyEffort costs the shorter watches at most a point of exposure behind large batches.
+	// Behind small ones, pools and continuous delays it would cost up to nine.
+	earlyEffort = 0.3
+	largeBatch  = 40 // packets, on average
+)
+
+// earlyJoint is joint's stand-in for the shorter watches of an audit.
+type earlyJoint struct{}
+
+func (earlyJoint) Estimate(ctx context.Context, o *trace.Observed, opt trace.Options) (trace.Estimates, error) {
+	packets := 0
+	for batch := range o.Len() {
+		in, _ := o.Totals(batch)
+		packets += in
+	}
+	if !o.Delay().Flushes() || o.Public().Cover.Rate() > 0 || packets < largeBatch*o.Len() {
+		return nil, errors.ErrUnsupported
+	}
+	return joint.Estimator{Effort: earlyEffort}.Estimate(ctx, o, opt)
+}
