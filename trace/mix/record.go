@@ -1,6 +1,7 @@
 package mix
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"math/rand/v2"
@@ -46,7 +47,6 @@ func newRecorder(frame trace.Frame, l load, in Input, out Output, rng *rand.Rand
 	}
 	return &recorder{
 		load: l, frame: frame, public: out.Public, rng: rng, times: line.times, exit: exit,
-		entry: slices.Repeat([]int32{-1}, len(exit)),
 		tap:   tap{epoch: frame.Epoch, silence: l.silence},
 		holds: features&trace.AnyDelay != 0, prompt: prompt || continuous,
 	}
@@ -70,7 +70,10 @@ func batchTimes(l load, in Input, out Output, continuous bool) *timeline {
 // batches yields the batches in order, reusing their slices. It stops early if ctx ends.
 func (r *recorder) batches(ctx context.Context) iter.Seq[trace.Batch] {
 	return func(yield func(trace.Batch) bool) {
-		leaving := group(len(r.times), r.exit)
+		if r.entry = r.exit; r.holds || r.joined != nil || !r.inOrder() { // otherwise each enters its own batch
+			r.entry = slices.Repeat([]int32{-1}, len(r.exit))
+		}
+		leaving := r.leaving()
 		next, bundles := 0, r.bundles
 		for b, at := range r.times {
 			// A flush ends its period, so its epoch is that of the instant before.
@@ -84,7 +87,7 @@ func (r *recorder) batches(ctx context.Context) iter.Seq[trace.Batch] {
 				r.pool.add(bundles[0])
 			}
 			scattered := r.pool.flush(r.public.Pool, &r.out, r.rng)
-			for _, i := range leaving.of(b) {
+			for _, i := range leaving(b) {
 				if to := r.packets[i].To; to == anybody {
 					scattered++
 				} else if to != nobody {
@@ -96,6 +99,27 @@ func (r *recorder) batches(ctx context.Context) iter.Seq[trace.Batch] {
 				return
 			}
 		}
+	}
+}
+
+// inOrder reports whether packets leave in the order in which they came, up to some last ones
+// that never do. A large replay then needs two lists fewer.
+func (r *recorder) inOrder() bool {
+	return slices.IsSortedFunc(r.exit, func(a, b int32) int { return cmp.Compare(uint32(a), uint32(b)) })
+}
+
+// leaving returns a function that lists the packets that leave with each batch in turn.
+func (r *recorder) leaving() func(batch int) []int32 {
+	if !r.inOrder() {
+		return group(len(r.times), r.exit).of
+	}
+	var packets []int32
+	next := int32(0)
+	return func(batch int) []int32 {
+		for packets = packets[:0]; int(next) < len(r.exit) && int(r.exit[next]) == batch; next++ {
+			packets = append(packets, next)
+		}
+		return packets
 	}
 }
 
