@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mixaudit/mixaudit/internal/parallel"
+	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/trace"
 )
 
@@ -23,7 +24,8 @@ const (
 // the delay, less the user's packets out, sum to a balance in which loops leave only
 // the noise of those in flight. A real message leaves a lasting step: up at its
 // sender, and down at its receiver. A hidden Markov chain finds the steps, and EM
-// pairs them by time while it learns each sender's profile.
+// pairs them by time while it learns each sender's profile. Where loops are so heavy
+// that the steps' times are vague, a Markov chain samples all users' steps together.
 //
 // Other dummies, and lost loops, pass for messages. Without loops every packet does.
 type Balance struct{}
@@ -39,11 +41,12 @@ func (Balance) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 	for to := range received {
 		received[to] = g.series(o.Received(trace.Receiver(to)))
 	}
-	e := newEstimates(frame)
+	e, balances, steps := newEstimates(frame), make([][]departure, len(received)), make([][]cell, len(received))
 	err = parallel.For(ctx, len(sent), opt.Workers, opt.Progress, func(_ context.Context, from int) error {
 		leaving := g.departures(g.series(o.Sent(trace.Sender(from))))
 		if self, ok := frame.Receiver(frame.Senders[from]); ok && o.Public().Features()&trace.LoopDummies != 0 {
-			sent[from], received[self] = findSteps(balanceOf(leaving, received[self]), g)
+			balances[self] = balanceOf(leaving, received[self])
+			sent[from], received[self], steps[self] = findSteps(balances[self], g)
 		} else {
 			for _, d := range leaving {
 				if d.n > 0 {
@@ -56,6 +59,18 @@ func (Balance) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 	})
 	if err != nil {
 		return nil, err
+	}
+	if s := newSampler(g, balances, steps, seed.Rand(opt.Seed, "balance")); s != nil {
+		contacts, err := s.contacts(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for from, name := range frame.Senders {
+			if self, ok := frame.Receiver(name); ok {
+				e.contacts[from] = contacts[self]
+			}
+		}
+		return e, nil
 	}
 	out, err := newOutput(ctx, received)
 	if err != nil {
@@ -87,8 +102,8 @@ func balanceOf(leaving []departure, received []cell) (balance []departure) {
 }
 
 // findSteps returns the expected messages that a user sent and received in each
-// round. It learns their rate by EM.
-func findSteps(balance []departure, g *grid) (sent, received []cell) {
+// round, and the net steps of the balance. It learns their rate by EM.
+func findSteps(balance []departure, g *grid) (sent, received, net []cell) {
 	correlated := 2.0
 	if !g.delay.Continuous() && g.rounds > 0 {
 		stay := g.delay.Stay(int(g.rounds / 2))
@@ -112,6 +127,9 @@ func findSteps(balance []departure, g *grid) (sent, received []cell) {
 	}
 	var blurred []cell
 	for t, d := range balance {
+		if up[t]+down[t] > leastStep {
+			net = append(net, cell{d.round, up[t] - down[t]})
+		}
 		if down[t] > leastStep {
 			received = append(received, cell{d.round, down[t]})
 		}
@@ -125,7 +143,7 @@ func findSteps(balance []departure, g *grid) (sent, received []cell) {
 	for _, c := range blurred {
 		sent = appendCell(sent, c.round, c.n)
 	}
-	return sent, received
+	return sent, received, net
 }
 
 // pair shares each received message among the senders, by their messages of that
@@ -176,7 +194,7 @@ func pair(ctx context.Context, sent [][]cell, out output, frame trace.Frame) ([]
 			contacts[from] = contacts[from][:0]
 			for to, messages := range got {
 				if messages >= leastMessages {
-					contacts[from] = append(contacts[from], contact{trace.Receiver(to), messages})
+					contacts[from] = append(contacts[from], contact{to: trace.Receiver(to), messages: messages})
 				}
 			}
 		}

@@ -51,7 +51,7 @@ func (PartialCorrelation) Estimate(ctx context.Context, o *trace.Observed, opt t
 		from := senders[0]
 		for to, n := range packets {
 			if n > 0 {
-				e.contacts[from] = append(e.contacts[from], contact{trace.Receiver(to), n})
+				e.contacts[from] = append(e.contacts[from], contact{to: trace.Receiver(to), messages: n})
 			}
 		}
 		e.date(int(from), g.series(o.Sent(from)), g)
@@ -77,7 +77,7 @@ func (PartialCorrelation) Estimate(ctx context.Context, o *trace.Observed, opt t
 		var contacts []contact
 		for b, to := range compared {
 			if score := partial(a, b) * math.Sqrt(active[a]*active[b]); a != b && score >= leastMessages {
-				contacts = append(contacts, contact{to, score})
+				contacts = append(contacts, contact{to: to, messages: score})
 			}
 		}
 		e.contacts[from] = strongest(contacts)

@@ -152,7 +152,7 @@ func (t table) row(leaving []cell, allReal bool) (contacts []contact) {
 	for to, cell := range observed {
 		got, expected := cell/unit, sum/unit*t.popularity[to]/t.packets
 		if got > expected {
-			all = append(all, excess{contact{trace.Receiver(to), got - expected}, got*math.Log(got/expected) - got + expected})
+			all = append(all, excess{contact{to: trace.Receiver(to), messages: got - expected}, got*math.Log(got/expected) - got + expected})
 		} else if certain[to] > 0 {
 			all = append(all, excess{contact: contact{to: trace.Receiver(to)}})
 		}

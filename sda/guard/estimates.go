@@ -12,6 +12,7 @@ import (
 type contact struct {
 	to       trace.Receiver
 	messages float64
+	chance   float64 // that there is any; 0 unless they were sampled
 }
 
 // estimates divide each pair's total among the epochs as its sender's packets are.
@@ -43,13 +44,14 @@ func (e *estimates) Pair(ctx context.Context, p trace.Pair) (trace.Series, error
 	if err := cmp.Or(ctx.Err(), e.frame.CheckPair(p)); err != nil {
 		return trace.Series{}, err
 	}
-	mean, contacts := make([]float64, e.frame.Epochs), e.contacts[p.From]
+	s, contacts := trace.Series{Mean: make([]float64, e.frame.Epochs)}, e.contacts[p.From]
 	if i, ok := slices.BinarySearchFunc(contacts, p.To, func(c contact, to trace.Receiver) int { return cmp.Compare(c.to, to) }); ok {
 		for epoch, share := range e.byEpoch[p.From] {
-			mean[epoch] = share * contacts[i].messages
+			s.Mean[epoch] = share * contacts[i].messages
 		}
+		s.PContact = contacts[i].chance
 	}
-	return trace.Series{Mean: mean}, nil
+	return s, nil
 }
 
 func (e *estimates) Receivers(from trace.Sender) (list []trace.Receiver) {
