@@ -108,6 +108,9 @@ func (n noise) guarantee(q Query) Guarantee {
 	if n.held > 0 {
 		g.Bound = g.better(repeat(batchLoss(n.held, 1), q.Messages, group).bound(q.Delta))
 	}
+	if n.held > 0 && n.held < (1+n.stay)*mostHeld { // past that, the bound above is the better one
+		g.Bound = g.better(repeat(memorylessLoss(n.held, n.stay), q.Messages, group).bound(q.Delta))
+	}
 	if g.Apart != nil {
 		*g.Apart = g.Apart.better(g.Bound)
 	}

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mixaudit/mixaudit/internal/testenv"
 	"github.com/mixaudit/mixaudit/metrics/guarantee"
 	"github.com/mixaudit/mixaudit/trace"
@@ -63,27 +65,34 @@ func received(o *trace.Observed, batch int, to trace.Receiver) int {
 	return 0
 }
 
-// memorylessRatio is the same for one message in a pool, or in one continuous hop, where
-// whatever leaves is a uniform choice of what is held.
-func memorylessRatio(o *trace.Observed, sent time.Duration) float64 {
+// memorylessRatio is the same for messages that enter a pool, or one continuous hop,
+// together. Whatever leaves is a uniform choice of what is held.
+func memorylessRatio(o *trace.Observed, sent []trace.Message) float64 {
 	var likelihood [2]float64
-	held, stillIn := 0, 1.0
-	for b := range o.Len() {
-		in, out := o.Totals(b)
-		if held += in; o.Batch(b).Time > sent && out > 0 {
-			for to := range likelihood {
-				likelihood[to] += stillIn * float64(received(o, b, trace.Receiver(to))) / float64(held)
+	for to := range likelihood {
+		held, stillIn := 0.0, make([]float64, len(sent)+2) // the likelihood, by Alice's number in the mix
+		stillIn[len(sent)] = 1
+		for b := range o.Len() {
+			in, _ := o.Totals(b)
+			held += float64(in)
+			for _, c := range o.Batch(b).Out {
+				for range c.N {
+					for k := 0; k <= len(sent) && o.Batch(b).Time > sent[0].Time; k++ {
+						if stillIn[k] *= max(1-float64(k)/held, 0); int(c.User) == to {
+							stillIn[k] += stillIn[k+1] * float64(k+1) / held * users
+						}
+					}
+					held--
+				}
 			}
-			stillIn *= 1 - float64(out)/float64(held)
 		}
-		held -= out
+		likelihood[to] = floats.Sum(stillIn)
 	}
-	unseen := stillIn / users
-	return (likelihood[bob] + unseen) / (likelihood[carol] + unseen)
+	return likelihood[bob] / likelihood[carol]
 }
 
-// The likelihood-ratio test on real replays: it comes within 2 points of a tight bound,
-// and passes no bound by over 4 standard errors, either in its advantage or at ε = 1.
+// The likelihood-ratio test on real replays: it comes within 2 points of each bound but that of
+// group privacy, and passes none by over 4 standard errors, either in its advantage or at ε = 1.
 func TestTheBestTestOnReplays(t *testing.T) {
 	const hour = time.Hour
 	runs := 4000
@@ -107,6 +116,7 @@ func TestTheBestTestOnReplays(t *testing.T) {
 		{"slots", mix.Config{Mix: timed, Cover: slots}, []int{1}, false},
 		{"pool", mix.Config{Mix: mix.Pool{Trigger: timed, Stay: 0.3}, Cover: deliver}, []int{6: 1, 12: 0}, false},
 		{"continuous", mix.Config{Mix: mix.Continuous{Delay: hour / 2}, Cover: deliver}, []int{4: 1, 7: 0}, false},
+		{"three together in a hop", mix.Config{Mix: mix.Continuous{Delay: hour / 2}, Cover: deliver}, []int{4: 3, 7: 0}, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -119,6 +129,9 @@ func TestTheBestTestOnReplays(t *testing.T) {
 					sent = append(sent, slices.Repeat([]trace.Message{{Pair: trace.Pair{From: 2, To: trace.Receiver(to)}, Time: time.Duration(h) * hour}}, k)...)
 				}
 				traffic := trace.Traffic{Frame: trace.Frame{Senders: names, Receivers: names, Epoch: hour, Epochs: len(c.messages)}, Messages: sent}
+				if c.system.Cover.Send > 0 { // the worst case: known messages to a third user take Alice's other slots
+					traffic.Messages = append(sent, slices.Repeat([]trace.Message{{Pair: trace.Pair{From: 2, To: 2}, Time: 1}}, 30)...)
+				}
 				for run := range runs {
 					c.system.Seed = uint64(2*run + to)
 					replay := testenv.Must(mix.Replay(t.Context(), traffic, c.system))
@@ -126,7 +139,7 @@ func TestTheBestTestOnReplays(t *testing.T) {
 					if o := replay.Observed; o.Delay().Flushes() {
 						ratio = likelihoodRatio(o, c.messages)
 					} else {
-						ratio = memorylessRatio(o, sent[0].Time)
+						ratio = memorylessRatio(o, sent)
 					}
 					if ratio > 1 {
 						saysBob[to] += 1 / float64(runs)
@@ -138,22 +151,23 @@ func TestTheBestTestOnReplays(t *testing.T) {
 			}
 			noise := 4 * math.Sqrt(0.5/float64(runs))
 			setting := guarantee.Setting{System: c.system, Senders: users, Receivers: users, Waiting: 1}
-			bound := func(delta float64) (guarantee.Bound, bool) {
+			bound := func(delta float64) guarantee.Bound {
 				g := testenv.Must(guarantee.Prove(setting, guarantee.Query{Messages: len(sent), Delta: delta}))
 				if c.apart {
-					return *g.Apart, g.Tight
+					return *g.Apart
 				}
-				return g.Bound, g.Tight
+				return g.Bound
 			}
-			b, tight := bound(0)
+			b := bound(0)
 			advantage := saysBob[bob] - saysBob[carol]
 			t.Logf("the test's advantage is %.3f, and the bound %.3f", advantage, b.Advantage)
-			if advantage > b.Advantage+noise || tight && !testing.Short() && advantage < b.Advantage-0.02 {
+			grouped := len(sent) > 1 && c.system.Mix != timed && !c.apart
+			if advantage > b.Advantage+noise || !grouped && !testing.Short() && advantage < b.Advantage-0.02 {
 				t.Errorf("the test's advantage is %.3f, and the bound %.3f", advantage, b.Advantage)
 			}
 			// The test shows that ε = 1 needs at least this δ.
 			if delta := sure[bob] - math.E*sure[carol] - noise; delta > 0 {
-				if b, _ := bound(delta); b.Delta <= delta && b.Epsilon < 1 {
+				if b := bound(delta); b.Delta <= delta && b.Epsilon < 1 {
 					t.Errorf("%+v, but the test needs a δ over %v at ε = 1", b, delta)
 				}
 			}

@@ -17,7 +17,7 @@ import (
 // A view is what is seen of a pool with two receivers over two flushes.
 type view struct {
 	dummies [2]int8    // held before the first flush, and entering before the second
-	left    [3][2]int8 // for each receiver at the two flushes, and at any later one
+	left    [3][2]int8 // for each receiver at the two flushes; and then those still held, as one count
 }
 
 // A law gives each view's probability.
@@ -34,7 +34,7 @@ func (l law) withPacket(flush int, stay float64, to [2]float64) law {
 			}
 			for receiver, share := range to {
 				if after := v; share > 0 {
-					after.left[exit][receiver]++
+					after.left[exit][receiver*min(len(v.left)-1-exit, 1)]++
 					next[after] += p * leaves * share
 				}
 			}
@@ -84,7 +84,8 @@ func TestAPoolAgainstEnumeration(t *testing.T) {
 			bound = *g.Apart
 		}
 		t.Logf("messages before the flushes %v: the advantage is %.3f, and the bound %.3f", flushes, delta(0), bound.Advantage)
-		if delta(0) > bound.Advantage || delta(0) < 0.75*bound.Advantage || delta(bound.Epsilon) > bound.Delta {
+		if delta(0) > bound.Advantage || delta(0) < 0.75*bound.Advantage || len(flushes) == 1 && delta(0) < bound.Advantage-0.02 ||
+			delta(bound.Epsilon) > bound.Delta {
 			t.Errorf("messages before the flushes %v: %+v, but the advantage is %v, and δ at that ε is %v", flushes, bound, delta(0), delta(bound.Epsilon))
 		}
 	}

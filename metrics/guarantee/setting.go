@@ -47,6 +47,7 @@ const warmShare = 0.999
 type noise struct {
 	entering float64 // in one period; 0 if the mix has no periods
 	held     float64 // in a memoryless mix at one time; 0 if the mix empties
+	stay     float64 // the share of those that outstays a flush; 1 in a continuous mix
 	exact    bool    // no dummy that could hide the message is left uncounted
 	assumes  []string
 }
@@ -118,7 +119,7 @@ func noiseIn(m mix.Mix, rate float64) (noise, error) {
 			return noise{}, unknown
 		case m.Stay > 0:
 			flushes := math.Ceil(math.Log(1-warmShare) / math.Log(m.Stay))
-			n.held, n.exact = warmShare*n.entering/(1-m.Stay), false
+			n.held, n.stay, n.exact = warmShare*n.entering/(1-m.Stay), m.Stay, false
 			n.assumes = append(n.assumes, warmUp(flushes*cmp.Or(trigger.Period, trace.Day).Seconds()))
 		}
 		return n, nil
@@ -129,7 +130,7 @@ func noiseIn(m mix.Mix, rate float64) (noise, error) {
 		}
 		// The last hop fills as the law of the whole delay does.
 		warm := distuv.Gamma{Alpha: float64(max(m.Hops, 1)), Beta: 1 / m.Delay.Seconds()}.Quantile(warmShare)
-		return noise{held: warmShare * rate * m.Delay.Seconds(), assumes: []string{warmUp(warm)}}, nil
+		return noise{held: warmShare * rate * m.Delay.Seconds(), stay: 1, assumes: []string{warmUp(warm)}}, nil
 
 	case mix.Threshold, mix.ThresholdOrTimed:
 		return noise{}, threshold
@@ -139,7 +140,7 @@ func noiseIn(m mix.Mix, rate float64) (noise, error) {
 
 func warmUp(seconds float64) string {
 	const roundUp = 1.01 // the text has three digits
-	return "The mix has been running for at least " + words.Delay(time.Duration(min(roundUp*seconds*float64(time.Second), 1<<62))) + "."
+	return "The mix has been running for at least " + words.Delay(time.Duration(min(roundUp*seconds*float64(time.Second), 1<<62))) + ", and it runs on after the last message."
 }
 
 // builtIn returns the default mix for nil, and the value of one of ours that is given by pointer.
