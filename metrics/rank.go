@@ -224,11 +224,6 @@ func ask(ctx context.Context, e trace.Estimates, epochs int, candidates []candid
 	})
 }
 
-func talks(truth *trace.Truth, p trace.Pair) bool {
-	_, ok := slices.BinarySearchFunc(truth.Pairs(), p, trace.Pair.Compare)
-	return ok
-}
-
 func messages(truth *trace.Truth, p trace.Pair) (n int) {
 	for _, count := range truth.Counts(p) {
 		n += count

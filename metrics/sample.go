@@ -30,7 +30,7 @@ func samplePairs(ctx context.Context, g *proposal, truth *trace.Truth, budget in
 	if err != nil {
 		return nil, err
 	}
-	silent = slices.DeleteFunc(silent, func(p unit) bool { return talks(truth, p.Pair) })
+	silent = slices.DeleteFunc(silent, func(p unit) bool { return truth.Talks(p.Pair) })
 	sample = append(sample, thin(silent, max(budget-len(sample), leastSample), rng)...)
 	slices.SortFunc(sample, byPair)
 	return sample, nil

@@ -40,8 +40,7 @@ func (t *Truth) SilentPairs(limit int, randomSeed uint64) []Pair {
 	receivers := regulars(t, len(frame.Receivers), func(m Message) Receiver { return m.To })
 	found := map[Pair]bool{}
 	try := func(p Pair) {
-		_, talks := slices.BinarySearchFunc(t.Pairs(), p, Pair.Compare)
-		if !talks && frame.Senders[p.From] != frame.Receivers[p.To] {
+		if !t.Talks(p) && frame.Senders[p.From] != frame.Receivers[p.To] {
 			found[p] = true
 		}
 	}

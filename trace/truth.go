@@ -56,6 +56,12 @@ func (t *Truth) Pairs() []Pair {
 	return t.pairs
 }
 
+// Talks reports whether a pair exchanged a message.
+func (t *Truth) Talks(p Pair) bool {
+	_, found := slices.BinarySearchFunc(t.Pairs(), p, Pair.Compare)
+	return found
+}
+
 // Counts returns the number of messages that a pair sent in each epoch.
 func (t *Truth) Counts(p Pair) []int {
 	counts := make([]int, t.traffic.Epochs)

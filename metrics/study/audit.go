@@ -73,7 +73,7 @@ type AuditConfig struct {
 	// halves the cost, for comparing many defences.
 	ExposureOnly bool
 
-	// Options.Progress counts hundredths of an estimator's share of the work.
+	// Options.Progress counts the work of all stages together.
 	trace.Options
 }
 
@@ -121,7 +121,7 @@ func Score(ctx context.Context, record Record, estimators []Estimator, c AuditCo
 			return AuditResult{}, err
 		}
 	}
-	a, err := newAuditor(record, c, len(estimators))
+	a, err := newAuditor(record, c, estimators)
 	if err != nil {
 		return AuditResult{}, err
 	}
@@ -217,7 +217,7 @@ type auditor struct {
 // listedPairs is the most conversations, and silent pairs, that are scored epoch by epoch.
 const listedPairs = 200
 
-func newAuditor(record Record, c AuditConfig, estimators int) (*auditor, error) {
+func newAuditor(record Record, c AuditConfig, estimators []Estimator) (*auditor, error) {
 	opt, err := c.Normal()
 	if err != nil {
 		return nil, err
@@ -227,7 +227,7 @@ func newAuditor(record Record, c AuditConfig, estimators int) (*auditor, error) 
 	}
 	a := &auditor{
 		log: record.Log, exposureOnly: c.ExposureOnly, doubts: slices.Clone(record.Doubts),
-		progress: auditProgress{report: c.Progress, parts: estimators + 2}, // the shorter watches, and the ceiling
+		progress: scoringProgress(c, estimators),
 	}
 	a.options, a.options.Seed, a.options.Progress = opt, seed.Derive(c.Seed, "observer"), nil
 	a.result = AuditResult{

@@ -168,7 +168,7 @@ func (r AuditResult) halvingsPerWatch() int {
 // auditPopulations audits the population asked for, and then smaller ones for the curve.
 func auditPopulations(ctx context.Context, log *trace.Log, estimators []Estimator, c AuditConfig) (AuditResult, error) {
 	const largestShare = 85 // of the work, in percent
-	progress := auditProgress{report: c.Progress, parts: 1}
+	progress := evenProgress(c.Progress, 1)
 	c.Progress = progress.within(0, 0, largestShare)
 	r, err := auditOnce(ctx, log, estimators, c)
 	if err != nil {
@@ -202,7 +202,8 @@ func (p *Population) premise() string {
 	case p == nil:
 		return ""
 	case p.Simulated < p.Users && p.independent:
-		return fmt.Sprintf("The log's %d users are hidden among %d, and the observer is given the traffic of all but %d of them, which can only help it. ", p.Own, p.Users, p.Simulated)
+		return fmt.Sprintf("The log's %d users are hidden among only %d, as the %d asked for are too many to replay. Behind this mix more users hide them better, so the figures can only overstate the leak among %[3]d. ",
+			p.Own, p.Simulated, p.Users)
 	}
 	return fmt.Sprintf("The log's %d users are hidden among %d. ", p.Own, p.Simulated)
 }

@@ -93,15 +93,19 @@ func (a *auditor) train(ctx context.Context, e *Estimator, score *EstimatorScore
 
 func (a *auditor) measure(ctx context.Context, e Estimator, part int, score *EstimatorScore) error {
 	o, truth, opt := a.result.Observed, a.result.Truth, a.options
-	if part < a.progress.parts-2 {
-		opt.Progress = a.progress.within(part, 0, 60)
+	ranked := 60 // from this percentage on; many estimators work only when asked about a pair
+	if e.Strength >= Strongest {
+		ranked = 95
+	}
+	if part < len(a.progress.weights)-2 {
+		opt.Progress = a.progress.within(part, 0, ranked)
 	}
 	estimates, err := e.Estimate(ctx, o, opt)
 	if err != nil {
 		return err
 	}
 	if opt.Progress != nil {
-		opt.Progress = a.progress.within(part, 60, 100)
+		opt.Progress = a.progress.within(part, ranked, 100)
 	}
 	ranking, err := a.scope.Rank(ctx, estimates, o, truth, e.MaxPairs, opt)
 	if err != nil {

@@ -123,7 +123,7 @@ func Compare(ctx context.Context, log *trace.Log, estimators []Estimator, c Comp
 		return Comparison{}, err
 	}
 	r := Comparison{Designs: make([]DesignResult, len(c.Designs)), Window: window, Runs: c.Runs, Seed: c.Seed}
-	progress := auditProgress{report: c.Progress, parts: c.Runs * len(c.Designs)}
+	progress := evenProgress(c.Progress, c.Runs*len(c.Designs))
 	for run := range c.Runs { // outermost, so that a faulty design fails early
 		for i, d := range c.Designs {
 			if d.Mix == nil { // an audit would choose the period

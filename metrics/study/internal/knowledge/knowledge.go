@@ -13,7 +13,7 @@ import (
 // Draw returns a share of the real pairs. With one seed, a larger share holds the smaller.
 // Those of own are drawn apart from the rest, so that they are the same in any population.
 func Draw(share float64, own, whole *trace.Truth, from uint64) (known []trace.Pair) {
-	others := slices.DeleteFunc(slices.Clone(whole.Pairs()), func(p trace.Pair) bool { return talks(own, p) })
+	others := slices.DeleteFunc(slices.Clone(whole.Pairs()), own.Talks)
 	for _, pairs := range [][]trace.Pair{slices.Clone(own.Pairs()), others} {
 		seed.Rand(from, "known pairs").Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
 		known = Union(known, pairs[:int(math.Round(share*float64(len(pairs))))])
@@ -40,14 +40,9 @@ func Union(a, b []trace.Pair) []trace.Pair {
 // CountReal returns how many of the pairs exchange a message.
 func CountReal(pairs []trace.Pair, truth *trace.Truth) (n int) {
 	for _, p := range pairs {
-		if talks(truth, p) {
+		if truth.Talks(p) {
 			n++
 		}
 	}
 	return n
-}
-
-func talks(truth *trace.Truth, p trace.Pair) bool {
-	_, found := slices.BinarySearchFunc(truth.Pairs(), p, trace.Pair.Compare)
-	return found
 }
