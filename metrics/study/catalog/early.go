@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// earlyEffort costs the shorter watches at most a point of exposure behind large batches.
-	// Behind small ones, pools and continuous delays it would cost up to nine.
+	// earlyEffort costs the shorter watches under a point of exposure on average behind large
+	// batches. Behind small ones, pools and continuous delays it would cost up to nine.
 	earlyEffort = 0.3
 	largeBatch  = 40 // packets, on average
 )
