@@ -29,6 +29,7 @@
 //   - ssd/joint is the strongest observer: all senders at once, over time.
 //   - ssd is the particle filter of Danezis and Troncoso (2013), on ssd/likelihood and ssd/particle.
 //   - sda and sda/combinatorial are the field's other disclosure attacks, and the floors.
+//   - sda/propagation weighs every packet of a continuous mix, dummies too.
 //   - sda/guard has two simple observers of cover traffic, which check the others.
 //
 // # Meshes

@@ -6,6 +6,7 @@ import (
 	"github.com/mixaudit/mixaudit/sda"
 	"github.com/mixaudit/mixaudit/sda/combinatorial"
 	"github.com/mixaudit/mixaudit/sda/guard"
+	"github.com/mixaudit/mixaudit/sda/propagation"
 	"github.com/mixaudit/mixaudit/ssd"
 	"github.com/mixaudit/mixaudit/ssd/joint"
 	"github.com/mixaudit/mixaudit/trace"
@@ -18,6 +19,7 @@ var estimators = []study.Estimator{
 	{Name: "joint-past", Estimator: joint.Estimator{PastOnly: true}},
 	{Name: "vida", Estimator: combinatorial.Vida{}, Hindsight: true},
 	{Name: "ssd", Estimator: ssd.Estimator{}, MaxPairs: 25_000, SlowInCrowds: true},
+	{Name: "propagation", Estimator: propagation.Estimator{}, Hindsight: true, OnlyWith: trace.Continuous, SlowInCrowds: true},
 	{Name: "balance", Estimator: guard.Balance{}, Hindsight: true, OnlyWith: trace.LoopDummies},
 	{Name: "counting", Estimator: guard.Counting{}, Hindsight: true, OnlyWith: trace.DeliveredDummies},
 	{Name: "partial-correlation", Estimator: guard.PartialCorrelation{}, Hindsight: true, OnlyWith: trace.Padding | trace.PoissonSlots},
@@ -36,9 +38,9 @@ var estimators = []study.Estimator{
 	{Name: "zero", Estimator: sda.Zero{}, Strength: study.Floor},
 }
 
-// defaultEstimators are the strongest observer, the two that come nearest to it
+// defaultEstimators are the strongest observer, the three that come nearest to it
 // by other means, the guards for its cover model, the first paper's baselines, and the floors.
-var defaultEstimators = []string{"joint", "ssd", "lsda-constrained", "balance", "counting", "partial-correlation", "sda-long", "sda-short", "proportional", "totals"}
+var defaultEstimators = []string{"joint", "ssd", "lsda-constrained", "propagation", "balance", "counting", "partial-correlation", "sda-long", "sda-short", "proportional", "totals"}
 
 // DefaultEstimators returns the estimators that an audit runs unless told otherwise.
 func DefaultEstimators() []study.Estimator {
