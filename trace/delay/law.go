@@ -26,6 +26,9 @@ type interval struct{ low, high float64 }
 // CDF returns the probability of a delay of at most so many seconds.
 func (l Law) CDF(seconds float64) float64 { return l.cdf(seconds) }
 
+// Density returns that of a delay of so many seconds, per second.
+func (l Law) Density(seconds float64) float64 { return l.density(seconds) }
+
 // Moments returns the mean and the variance.
 func (l Law) Moments() (mean, variance float64) { return l.mean, l.variance }
 
@@ -49,7 +52,7 @@ func (l Law) Quantile(p float64) float64 {
 // NearestErlang returns the path of exponential hops that has the law's mean, and
 // about its variance.
 func (l Law) NearestErlang() (meanAtHop time.Duration, hops int) {
-	like := erlangLike(l.mean, l.variance).shape.(erlang)
+	like := ErlangLike(l.mean, l.variance).shape.(erlang)
 	return max(position(1/like.rate), 1), like.hops
 }
 
@@ -70,8 +73,8 @@ func erlangLaw(hops int, meanAtHop float64) Law {
 	return Law{erlang{hops, 1 / meanAtHop, 1 / meanAtHop / math.Gamma(k)}, []interval{{0, longest}}, k * meanAtHop, k * meanAtHop * meanAtHop}
 }
 
-// erlangLike returns the Erlang law with a mean, and about a variance.
-func erlangLike(mean, variance float64) Law {
+// ErlangLike returns the Erlang law of at most 100 hops with a mean, and about a variance.
+func ErlangLike(mean, variance float64) Law {
 	const mostHops = 100
 	mean = max(mean, 1e-9)
 	hops := int(min(max(mean*mean/max(variance, 1e-300), 1), mostHops) + 0.5)

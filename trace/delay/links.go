@@ -46,7 +46,7 @@ func Links(times []time.Duration, span time.Duration, links []Link, unseen []flo
 	}
 	m := &Model{kind: linked, continuous: true, times: times, span: span, links: table, law: Law{support: []interval{{}}}}
 	weight = max(weight, 1e-300)
-	m.lag = erlangLike(sum/weight, squares/weight-sum*sum/weight/weight)
+	m.lag = ErlangLike(sum/weight, squares/weight-sum*sum/weight/weight)
 	return m.on(first, last, exit), nil
 }
 

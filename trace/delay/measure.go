@@ -132,7 +132,7 @@ func (r run) ownLaw(given Law) (law Law, ok bool) {
 	if len(r.exits) < fewestToFit {
 		return given, false
 	}
-	in, out, like := streamOf(r.arrivals), streamOf(r.exits), erlangLike(given.mean, given.variance)
+	in, out, like := streamOf(r.arrivals), streamOf(r.exits), ErlangLike(given.mean, given.variance)
 	response, found := findResponse(in, out, time.Microsecond, like)
 	if !found {
 		return given, false

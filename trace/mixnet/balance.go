@@ -15,6 +15,9 @@ const (
 	// sessionError bounds the error as a share of the user's session: once its loops are
 	// all back, its balance is exact. At 1/e the entropy would be that of a uniform time.
 	sessionError = 1.0 / 4
+	// A step up and a step down that are nearer than shortestPulse errors leave a pulse
+	// of under 2.7 deviations, of which noise makes many. Their errors grow by pulseError.
+	shortestPulse, pulseError = 2, 8
 	// mostNeighbours ends the search for steps that add up; more could hardly sharpen one.
 	mostNeighbours = 64
 )
@@ -45,12 +48,34 @@ func (s *shortcut) cancelLoops() {
 		for i, g := range sent[u] {
 			if !g.evident {
 				g.entryError = s.stepError(&s.users[u], sent[u], i)
-				g.entry = max(after(g.entry, g.entryError*math.Log(s.chance("entry", u, int(g.Time)))), 0)
 			}
 		}
 		for i, g := range received[u] {
 			g.exitError = s.stepError(&s.users[u], received[u], i)
+		}
+		s.blurOpposites(sent[u], received[u])
+		for _, g := range sent[u] {
+			g.entry = max(after(g.entry, g.entryError*math.Log(s.chance("entry", u, int(g.Time)))), 0)
+		}
+		for _, g := range received[u] {
 			g.exit = min(after(g.exit, -g.exitError*math.Log(s.chance("exit", u, int(g.index)))), s.span-1)
+		}
+	}
+}
+
+// blurOpposites widens the errors of a step up and a step down that hide each other in one
+// user's balance. They stay, since their messages' other ends still show.
+func (s *shortcut) blurOpposites(up, down []step) {
+	most := mostError * s.span.Seconds()
+	for len(up) > 0 && len(down) > 0 {
+		switch a, b := up[0], down[0]; {
+		case a.arrived == b.arrived && (a.at-b.at).Abs().Seconds() < shortestPulse*min(a.entryError, b.exitError):
+			a.entryError, b.exitError = min(pulseError*a.entryError, most), min(pulseError*b.exitError, most)
+			up, down = up[1:], down[1:]
+		case a.at < b.at:
+			up = up[1:]
+		default:
+			down = down[1:]
 		}
 	}
 }

@@ -12,6 +12,9 @@ const controlLag = 150 * time.Minute
 // mostControls bounds the later activities that one is compared with, and so the time.
 const mostControls = 1024
 
+// mostReplies is the longest conversation that is tested for. A longer one passes that test too.
+const mostReplies = 81
+
 // A correlogram counts two users' coincidences in each bin of the replyLags, and beyond them.
 type correlogram [len(replyLags) + 1]float32
 
@@ -37,19 +40,24 @@ func correlograms(activities []activity, n int, fit func(a, b activity) bool) []
 	return all
 }
 
-// controls returns the coincidences beyond the replyLags, and one more.
-func (c correlogram) controls() float64 { return float64(c[len(replyLags)] + 1) }
+// controls returns the coincidences beyond the replyLags.
+func (c correlogram) controls() float64 { return float64(c[len(replyLags)]) }
 
-// excess returns the largest log-likelihood ratio of the coincidences up to any of
-// the replyLags, if so many are expected beyond them.
-func (c correlogram) excess(controls float64) (best float64) {
-	rate := controls / float64(controlLag-replyLags[len(replyLags)-1])
-	var near float64
-	for i, lag := range replyLags {
-		near += float64(c[i])
-		if expected := rate * float64(lag); near > expected {
-			best = max(best, near*math.Log(near/expected)-near+expected)
+// evidence returns the logarithm of about the Bayes factor for a conversation, if so many
+// controls are expected. Its replies fall alike into each bin from the first given, and
+// their number has a prior that falls as its inverse.
+func (c correlogram) evidence(controls float64, first int) float64 {
+	rate, best := controls/float64(controlLag-replyLags[len(replyLags)-1]), math.Inf(-1)
+	for replies := 1.0; replies <= mostReplies; replies *= 3 {
+		sum, inBin := -replies-math.Log(replies), replies/float64(len(replyLags)-first)
+		var edge time.Duration
+		for bin, next := range replyLags {
+			if bin >= first && c[bin] > 0 {
+				sum += float64(c[bin]) * math.Log1p(inBin/(rate*float64(next-edge)))
+			}
+			edge = next
 		}
+		best = max(best, sum)
 	}
 	return best
 }

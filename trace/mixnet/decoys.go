@@ -42,7 +42,7 @@ func (s *shortcut) drawDecoys() (decoys []event) {
 			length += (min(on.end, w.end) - max(on.start, w.start)).Seconds()
 		}
 		// One Poisson process runs through the sessions, laid end to end.
-		rate := min(g.decoys, mostDecoys/length)
+		rate := min(g.decoys, widthsOfDecoys*s.decoysPerWidth()/length)
 		next := rng.ExpFloat64() / rate
 		for _, on := range open {
 			start := max(on.start, w.start)
@@ -56,9 +56,9 @@ func (s *shortcut) drawDecoys() (decoys []event) {
 	return decoys
 }
 
-// mostDecoys bounds those of one exit, where more users come online before it than
+// widthsOfDecoys bounds those of one exit, where more users come online before it than
 // were when its message entered.
-const mostDecoys = 4 * decoysPerWidth
+const widthsOfDecoys = 4
 
 // reach returns the times at which an entry that is blurred so much may have become an exit.
 func (s *shortcut) reach(g *target, entryError float64) interval {

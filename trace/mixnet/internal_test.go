@@ -10,6 +10,7 @@ import (
 
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/trace"
+	"github.com/mixaudit/mixaudit/trace/delay"
 )
 
 func TestRadixSortAgreesWithComparing(t *testing.T) {
@@ -29,7 +30,10 @@ func TestRadixSortAgreesWithComparing(t *testing.T) {
 }
 
 func TestALagAgreesWithItsIntegrals(t *testing.T) {
-	for _, l := range []lag{{1, 2, 0}, {3, 0.015, 0}, {300, 1, 0}, {3, 1, 5}, {1.4, 1, 100}} {
+	for _, l := range []lag{
+		{delay.ErlangLike(2, 4), 0}, {delay.ErlangLike(2, 2), 0}, {delay.ErlangLike(0.045, 6.75e-4), 0}, {delay.ErlangLike(300, 300), 0},
+		{delay.ErlangLike(3, 3), 5}, {delay.ErlangLike(1.4, 1.4), 100},
+	} {
 		const steps = 20_000
 		step := (l.longest() - l.shortest()) / steps
 		var mass, squares float64
@@ -67,23 +71,23 @@ func TestHawkesCountsPlantedReplies(t *testing.T) {
 
 func TestTheCutAgreesWithTryingEveryThreshold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var rows []observation
+		var rows []guess
 		for _, x := range rapid.SliceOf(rapid.IntRange(0, 9)).Draw(t, "scores") {
-			rows = append(rows, observation{[]float64{float64(x)}, rapid.IntRange(0, 9).Draw(t, "talks") <= x})
+			rows = append(rows, guess{scores{float64(x)}, rapid.IntRange(0, 9).Draw(t, "talks") <= x})
 		}
 		want := 0
 		for _, least := range rows {
 			above := map[bool]int{}
 			for _, o := range rows {
-				if o.statistics[0] >= least.statistics[0] {
+				if o.scores[0] >= least.scores[0] {
 					above[o.talks]++
 				}
 			}
-			if float64(above[false]) <= falseDiscoveries*float64(above[true]) {
+			if float64(above[false]) <= falseGuesses*float64(above[true]) {
 				want = max(want, above[true])
 			}
 		}
-		if got := aboveCut(rows, func(x []float64) float64 { return x[0] }); len(got) != want {
+		if got := named(rows, 0); len(got) != want {
 			t.Fatalf("%d named, want %d", len(got), want)
 		}
 	})

@@ -5,9 +5,12 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/mixaudit/mixaudit/internal/reallog"
 	"github.com/mixaudit/mixaudit/internal/testenv"
 	"github.com/mixaudit/mixaudit/sda/guard"
+	"github.com/mixaudit/mixaudit/sda/propagation"
 	"github.com/mixaudit/mixaudit/ssd/joint"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/delay"
@@ -189,35 +192,44 @@ func TestAnInformedObserverBeatsItselfUninformed(t *testing.T) {
 	}
 }
 
-// The full replay is scored by the simple observer for its kind of dummy, which does
-// about as well there as the strongest, in a fraction of the time.
+// Both are scored by propagation, which is the best observer of steady pairs like these.
+// The exception is every packet among heavy loops.
 func TestTheShortcutIsNearTheFullReplayAndAbove(t *testing.T) {
 	skipIfShort(t)
 	traffic := chat(30, 600, 1500*time.Second)
+	const ms = time.Millisecond
 	for _, c := range []struct {
 		delay      time.Duration
 		rate, ends float64
 		fill       trace.Fill
+		seeds      uint64
 		observer   trace.Estimator
 		above      float64
 	}{
-		{50 * time.Millisecond, 1, 1, trace.FillDrop, correlator{8}, 0.1},
-		{200 * time.Millisecond, 1, 0, trace.FillDrop, correlator{8}, 0.1},
-		{50 * time.Millisecond, 0.1, 1, trace.FillDeliver, guard.Counting{}, 0.1},
-		// The shortcut finds steps as well as theory allows, which no observer here does.
-		{time.Second, 1, 1, trace.FillLoop, guard.Balance{}, 0.3},
+		{50 * ms, 1, 1, trace.FillDrop, 4, propagation.Estimator{}, 0.1},
+		{200 * ms, 1, 1, trace.FillDrop, 2, propagation.Estimator{}, 0.1},
+		{200 * ms, 1, 0, trace.FillDrop, 2, propagation.Estimator{}, 0.1},
+		{50 * ms, 0.1, 1, trace.FillDeliver, 4, propagation.Estimator{}, 0.1},
+		{200 * ms, 0.1, 0, trace.FillDeliver, 4, propagation.Estimator{}, 0.1},
+		{500 * ms, 1, 0, trace.FillLoop, 1, propagation.Estimator{}, 0.1},
+		{time.Second, 1, 1, trace.FillLoop, 1, guard.Balance{}, 0.3},
 	} {
 		s := mixnet.System{
 			Mix: path(c.delay), Cover: trace.Cover{Send: c.rate, Fill: c.fill, AlwaysOnline: true},
 			Network: mixnet.Network{Width: 10, Threat: mixnet.Threat{Ends: c.ends}},
 		}
-		r := replay(t, traffic, s)
-		short, _ := strongest(t, r)
-		s.Network.EveryPacket = true
-		r = replay(t, traffic, s)
-		check(t, r.Observed.CheckFit())
-		full, _ := score(t, c.observer, r.Observed, r.Truth)
-		if t.Logf("%v at %v: shortcut %.2f, every packet %.2f", c.fill, c.delay, short, full); short < full-noise || short > full+c.above+noise {
+		exposure := func(everyPacket bool, observer trace.Estimator) (mean float64) {
+			for seed := range c.seeds {
+				s.Network.EveryPacket = everyPacket
+				r := testenv.Must(mixnet.Replay(t.Context(), traffic, mixnet.Config{System: s, Seed: seed + 1}))
+				check(t, r.Observed.CheckFit())
+				e, _ := score(t, observer, r.Observed, r.Truth)
+				mean += e / float64(c.seeds)
+			}
+			return mean
+		}
+		short, full := exposure(false, propagation.Estimator{}), exposure(true, c.observer)
+		if t.Logf("%v at %v, ends %v: shortcut %.2f, every packet %.2f", c.fill, c.delay, c.ends, short, full); short < full-noise || short > full+c.above+noise {
 			t.Errorf("%v at %v: the shortcut gives %.2f, and every packet %.2f", c.fill, c.delay, short, full)
 		}
 	}
@@ -233,8 +245,9 @@ func TestAReplayIsLikeAnotherSimulatorsCapture(t *testing.T) {
 		"loopix-nym-rates": {Mix: path(50 * time.Millisecond), Cover: trace.Cover{Send: 50, Fill: trace.FillLoop, Loop: 5, AlwaysOnline: true}},
 	} {
 		window := trace.Window{Start: time.Unix(0, 0), Epoch: 300 * time.Second, Epochs: 3}
+		seeds := 2
 		if name == "loopix-nym-rates" {
-			window.Epochs = 1
+			window.Epochs, seeds = 1, 5
 		}
 		log, err := trace.ReadLog(testenv.Data(t, "captures/"+name+"/truth.csv"), trace.Format{Dates: trace.Seconds})
 		check(t, err)
@@ -271,11 +284,16 @@ func TestAReplayIsLikeAnotherSimulatorsCapture(t *testing.T) {
 			observer = correlator{4}
 		}
 		theirExposure, _ := score(t, observer, theirs, truth)
-		ourExposure, _ := score(t, observer, ours.Observed, ours.Truth)
-		t.Logf("%s: delay %.3f and %.3f s, packets %d and %d, exposure %.2f and %.2f", name, ourDelay, theirDelay, ourIn, theirIn, ourExposure, theirExposure)
-		// Each is a binomial share of the pairs.
-		if p := (ourExposure + theirExposure) / 2; math.Abs(ourExposure-theirExposure) > 0.01+2.5*math.Sqrt(2*p*(1-p)/float64(len(truth.Pairs()))) {
-			t.Errorf("%s: an exposure of %.2f, and %.2f in the capture", name, ourExposure, theirExposure)
+		// With 20 pairs, one false pair near the top halves the exposure. So the capture is one draw, among ours.
+		exposures := make([]float64, seeds)
+		for i := range exposures {
+			r := testenv.Must(mixnet.Replay(t.Context(), traffic, mixnet.Config{System: s, Seed: uint64(i + 1)}))
+			exposures[i], _ = score(t, observer, r.Observed, r.Truth)
+		}
+		mean, deviation := stat.MeanStdDev(exposures, nil)
+		t.Logf("%s: delay %.3f and %.3f s, packets %d and %d, exposure %.2f ± %.2f and %.2f", name, ourDelay, theirDelay, ourIn, theirIn, mean, deviation, theirExposure)
+		if math.Abs(mean-theirExposure) > 0.01+2*deviation {
+			t.Errorf("%s: exposures of %.2f, and %.2f in the capture", name, exposures, theirExposure)
 		}
 	}
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/mixaudit/mixaudit/trace"
 )
 
-// falseDiscoveries is the number of wrong pairs for each right one, up to which a
-// statistic is taken to single the right ones out. Exposure allows 1 in 9; the rest is
-// for what else an observer knows.
-const falseDiscoveries = 0.3
+// falseDiscoveries is the number of wrong pairs for each right one, up to which a pair's
+// count is taken to single it out. Exposure allows 1 in 9; the rest is for what else an
+// observer knows.
+const falseDiscoveries = 0.15
 
 // countedPairs returns the pairs that stand out from the dummies that reach their
 // receivers. Where neither end of a packet shows that it is real, only its pair's

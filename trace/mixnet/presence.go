@@ -24,6 +24,11 @@ const (
 
 	// An activity is of use if it stands out from the dummies of about a reply's lag.
 	activityWindow = 2 * time.Minute
+
+	// These were chosen on two logs of mail and one of calls.
+	marginWeight, leastControls = 16, 0.02 // see controls
+	priorWrites                 = 0.2      // to each gateway
+	replyWeight                 = 2        // in nats, of the root of a number of replies
 )
 
 // A presence holds what shows of each user alone, with no packet followed from end to end.
@@ -37,8 +42,7 @@ type presence struct {
 	crossedReplies []float64
 	crossed        []correlogram
 
-	toGateway map[[2]int]float64 // writes, by a user's place and a gateway
-	atGateway map[int]float64    // the writes of each gateway's users
+	toGateway map[[2]int]float64 // writes, by a user's place and a gateway; empty if none is seen
 }
 
 // A timeline is one kind of activity of the users who are compared.
@@ -49,11 +53,14 @@ type timeline struct {
 	// Two measures of each two users' activity together, each of which finds pairs that the other misses.
 	replies  []float64
 	together []correlogram
+
+	margins     []float64 // each user's controls with all others
+	allControls float64
 }
 
 // newPresence takes each user's activities, by its number as a receiver.
 func (r *run) newPresence(writes, receipts [][]activity) *presence {
-	p := &presence{toGateway: map[[2]int]float64{}, atGateway: map[int]float64{}}
+	p := &presence{toGateway: map[[2]int]float64{}}
 	for i := range r.users {
 		if r.users[i].tapped {
 			p.users = append(p.users, &r.users[i])
@@ -73,8 +80,9 @@ func (r *run) newPresence(writes, receipts [][]activity) *presence {
 	}
 	for place, u := range p.users {
 		for _, a := range writes[u.self] {
-			p.toGateway[[2]int{place, a.gateway}]++
-			p.atGateway[u.gateway]++
+			if a.gateway != none {
+				p.toGateway[[2]int{place, a.gateway}]++
+			}
 		}
 	}
 	p.writes, p.receipts = newTimeline(p.users, writes), newTimeline(p.users, receipts)
@@ -108,28 +116,44 @@ func newTimeline(users []*user, byUser [][]activity) (t timeline) {
 	slices.SortStableFunc(t.activities, inOrder)
 	t.replies = replies(t.activities, len(users), func(_, _ activity) float64 { return 1 })
 	t.together = correlograms(t.activities, len(users), func(_, _ activity) bool { return true })
+	t.margins = make([]float64, len(users))
+	for i, c := range t.together {
+		if a, b := i/len(users), i%len(users); a != b {
+			t.margins[a], t.allControls = t.margins[a]+c.controls(), t.allControls+c.controls()
+		}
+	}
 	return t
 }
 
-// statistics returns what speaks for one user's writing to another.
-func (p *presence) statistics(a, b int) []float64 {
-	gatewayA, gatewayB := p.users[a].gateway, p.users[b].gateway
-	there, back := p.toGateway[[2]int{a, gatewayB}], p.toGateway[[2]int{b, gatewayA}]
-	x := []float64{
-		math.Log1p(there), math.Log1p(back), min(there, 1), min(back, 1),
-		math.Log1p(p.atGateway[gatewayA]), math.Log1p(p.atGateway[gatewayB]),
+// controls returns the mean of two users' coincidences at long lags. Their own count is
+// mostly noise, so it is shrunk to the product of the margins.
+func (t *timeline) controls(a, b int) float64 {
+	margins := t.margins[a] * t.margins[b] / (t.allControls + 1)
+	return (t.together[a*len(t.totals)+b].controls() + marginWeight*margins + leastControls) / (1 + marginWeight)
+}
+
+// scores rank a pair in several ways, each of which finds some that the others miss.
+type scores [6]float64
+
+// scores returns what speaks for one user's writing to another, who is seen to write back so often.
+func (p *presence) scores(a, b int, seenBack float64) scores {
+	n, w, r := len(p.users), &p.writes, &p.receipts
+	activeA, activeB := math.Log1p(max(w.totals[a], r.totals[a])), math.Log1p(max(w.totals[b], r.totals[b]))
+	busy, writing := (activeA+activeB)/2, w.together[a*n+b].evidence(w.controls(a, b), 0)
+	if len(p.toGateway) > 0 {
+		there, back := p.toGateway[[2]int{a, p.users[b].gateway}], p.toGateway[[2]int{b, p.users[a].gateway}]
+		crossing := min((there+priorWrites)/(w.totals[a]+1), 1) * min((back+priorWrites)/(w.totals[b]+1), 1)
+		busy = math.Log(min(there, back) + priorWrites*priorWrites)
+		writing = p.crossed[a*n+b].evidence(crossing*w.controls(a, b), 0)
 	}
-	n := len(p.users)
-	for _, t := range []*timeline{&p.writes, &p.receipts} {
-		activeA, activeB, c := math.Log1p(t.totals[a]), math.Log1p(t.totals[b]), t.together[a*n+b]
-		x = append(x, activeA, activeB, activeA*activeB, math.Log(c.controls()), math.Sqrt(c.excess(c.controls())))
+	// Receipts at one time are copies of a third user's message.
+	odds := busy + writing + r.together[a*n+b].evidence(r.controls(a, b), 1)
+	var replies, mutual float64
+	for _, counts := range [][]float64{w.replies, p.crossedReplies, r.replies} {
+		replies += math.Sqrt(counts[a*n+b] + counts[b*n+a])
+		mutual += math.Sqrt(min(counts[a*n+b], counts[b*n+a]))
 	}
-	crossing := min((there+1)/(p.writes.totals[a]+1), 1) * min((back+1)/(p.writes.totals[b]+1), 1)
-	x = append(x, math.Sqrt(p.crossed[a*n+b].excess(p.writes.together[a*n+b].controls()*crossing)))
-	for _, counts := range [][]float64{p.writes.replies, p.crossedReplies, p.receipts.replies} {
-		x = append(x, math.Sqrt(counts[a*n+b]+counts[b*n+a]), math.Sqrt(min(counts[a*n+b], counts[b*n+a])))
-	}
-	return x
+	return scores{activeA + activeB + busy, odds, replies, mutual, seenBack, odds + replyWeight*(replies+math.Sqrt(seenBack))}
 }
 
 // activities returns when each user is seen to write or to come online, and when to receive.
@@ -183,8 +207,8 @@ func (s *shortcut) standsOut(g *target, role string, packets int, rate float64) 
 
 // inferredPairs returns the pairs that show though none of their packets is followed:
 // their users are very active, or active together, or write to each other's gateways,
-// or one is seen to write back. The observer is given the weights that combine these
-// statistics best, and the list is cut where too many are wrong.
+// or one is seen to write back. The observer ranks them in several ways without
+// the truth, and is given all that any of its rankings names.
 // It returns nil if the observer has nothing to go by, and notes if many pairs may be missed.
 func (s *shortcut) inferredPairs() map[trace.Pair]bool {
 	type ends [2]trace.Receiver
@@ -200,24 +224,25 @@ func (s *shortcut) inferredPairs() map[trace.Pair]bool {
 		return nil
 	}
 	inferred, marginal := map[trace.Pair]bool{}, map[trace.Pair]bool{}
-	// Other statistics count for a receiver whose mailbox is in view, so it has a fit of its own.
+	// Other signs count for a receiver whose mailbox is in view, so those are ranked apart.
 	for _, inView := range []bool{false, true} {
-		var rows []observation
+		var guesses []guess
 		var pairs []trace.Pair
 		for a, from := range p.users {
 			for b, to := range p.users {
 				if a != b && from.client && inView == (to.visibility >= onCollection) {
 					pair, ok := talks[ends{from.self, to.self}]
-					back := seen[ends{to.self, from.self}]
-					rows = append(rows, observation{append(p.statistics(a, b), math.Log1p(back), min(back, 1)), ok})
+					guesses = append(guesses, guess{p.scores(a, b, seen[ends{to.self, from.self}]), ok})
 					if pairs = append(pairs, pair); ok && max(a, b) >= mostCompared-leastActive {
 						marginal[pair] = true
 					}
 				}
 			}
 		}
-		for _, i := range truePositives(rows) {
-			inferred[pairs[i]] = true
+		for ranking := range len(scores{}) {
+			for _, i := range named(guesses, ranking) {
+				inferred[pairs[i]] = true
+			}
 		}
 	}
 	maps.DeleteFunc(marginal, func(pair trace.Pair, _ bool) bool { return !inferred[pair] })

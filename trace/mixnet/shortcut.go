@@ -86,6 +86,7 @@ func (s *shortcut) listTargets() {
 	s.countBursts()
 }
 
+// countBursts counts every packet, since one whose exit is hidden still shows on its sender's line.
 func (s *shortcut) countBursts() {
 	type writing struct {
 		from trace.Sender
@@ -116,7 +117,6 @@ func (s *shortcut) dropHidden(inferred map[trace.Pair]bool) {
 		}
 	}
 	s.targets = shown
-	s.countBursts()
 }
 
 // chance returns a number above 0, and at most 1, that depends on the role and the keys alone.

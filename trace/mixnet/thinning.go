@@ -5,9 +5,14 @@ import (
 	"slices"
 )
 
-// decoysPerWidth is the number of decoys that are drawn in a lag's width. About twice
-// as many fit in all of it. More would cost the observers time, and change little.
-const decoysPerWidth = 5
+// So many decoys are drawn in a lag's width, and about twice as many in all of it. With
+// the fewest, the exposure can be 20 points too high, and with the most about 10. The
+// observers' time bounds those of all targets together.
+const fewestDecoys, mostDecoys, allDecoys = 5, 20, 200_000
+
+func (s *shortcut) decoysPerWidth() float64 {
+	return min(max(allDecoys/float64(len(s.targets)), fewestDecoys), mostDecoys)
+}
 
 // thin sets the rate of each target's decoys, and drops the targets
 // that too many dummies would hide. Drawing fewer dummies makes a message stand out
@@ -51,7 +56,7 @@ func (s *shortcut) thinDecoys(g *target) float64 {
 		return 1
 	}
 	dummies = 1 / math.Expm1(s.delaySamples(g)*math.Log1p(1/dummies)) // its packets' evidence adds up
-	drawn := min(dummies, decoysPerWidth/online)
+	drawn := min(dummies, s.decoysPerWidth()/online)
 	if g.decoys = drawn / width; drawn == dummies {
 		return 1
 	}
