@@ -101,7 +101,17 @@ func TestTruthIsReadAsWritten(t *testing.T) {
 	if got := testenv.Must(netsim.ParseTruth(strings.NewReader("source,destination,packets,delivered\n0,2,7,4\n1,0,2,\n0,1,3,4"), line)); got.Lost != 3 {
 		t.Errorf("%d packets are lost, want 3", got.Lost)
 	}
-	for row, cause := range map[string]string{"0,9,1": `no device is named "9"`, "1,1,1": "its own destination", "0,1,0": "no flow", "0,1,-2": "line 2"} {
+	for rows, known := range map[string]bool{"0,2,7,7\n1,0,0,": true, "0,2,7,7\n1,0,2,": false} {
+		if got := testenv.Must(netsim.ParseTruth(strings.NewReader("source,destination,packets,delivered\n"+rows), line)); got.LostKnown != known {
+			t.Errorf("%q: LostKnown is %v", rows, got.LostKnown)
+		}
+	}
+	for _, row := range []string{"0.0,2.0,7.0", "0E+00,2E+00,7e0", "0.000000e+00,2.000000e+00,7.000000e+00"} {
+		if got := testenv.Must(netsim.ParseTruth(strings.NewReader("source,destination,packets\n"+row), line)); !slices.Equal(got.Flows, want.Flows) {
+			t.Errorf("%s: got %v", row, got.Flows)
+		}
+	}
+	for row, cause := range map[string]string{"0,1.000,1": `named "1.000"`, "0,1.5,1": `named "1.5"`, "0,9,1": `no device is named "9"`, "1,1,1": "its own destination", "0,1,0": "no flow", "0,1,-2": "line 2"} {
 		if _, err := netsim.ParseTruth(strings.NewReader("source,destination,packets\n"+row), line); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v, want %q", row, err, cause)
 		}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"math"
+	"regexp"
+	"strconv"
 
 	"github.com/mixaudit/mixaudit/internal/table"
 )
@@ -18,6 +20,21 @@ var truthSchema = table.Schema{
 		{Kind: table.Number, Titles: []string{"undelivered"}, Optional: true},
 	},
 	Advice: `start the file with a header that names the columns "source", "destination" and "packets"`,
+}
+
+// wholeAsFloat matches a number with a point or an exponent, but not 1.000, which may be a thousand.
+var wholeAsFloat = regexp.MustCompile(`^\d+(\.(0|00|0{4,})|(\.\d+)?[eE]\+?\d+)$`)
+
+// numberedDevice finds the device 7 by 7.0 or 7e0, as a table of floats writes it, unless
+// that is another's name. A spreadsheet may have rounded a number past the limit of devices.
+func numberedDevice(field string, t *Topology) (Device, bool) {
+	if _, taken := t.Device(field); taken || !wholeAsFloat.MatchString(field) {
+		return NoDevice, false
+	}
+	if x, err := strconv.ParseFloat(field, 64); err == nil && x <= MaxDevices && x == math.Trunc(x) {
+		return t.Device(strconv.Itoa(int(x)))
+	}
+	return NoDevice, false
 }
 
 // ReadTruth is [ParseTruth] for the file at path.
@@ -35,7 +52,10 @@ func ParseTruth(r io.Reader, topology *Topology) (Truth, error) {
 		return Truth{}, err
 	}
 	device := func(column int) Device {
-		d, ok := topology.Device(t.Name(column))
+		d, ok := numberedDevice(t.Field(column), topology)
+		if !ok {
+			d, ok = topology.Device(t.Name(column))
+		}
 		if !ok {
 			t.Failf("no device is named %q: write it as the record does, or give a topology that has it", t.Name(column))
 		}
@@ -45,23 +65,26 @@ func ParseTruth(r io.Reader, topology *Topology) (Truth, error) {
 		switch f := (FlowCount{Flow{device(0), device(1)}, t.Int(column, math.MaxInt32)}); {
 		case f.Packets == 0:
 		case f.Source == f.Destination:
-			t.Failf("the source %q is its own destination", t.Name(0))
+			t.Failf("the source %q is its own destination", topology.Names()[f.Source])
 		case len(*flows) == MaxFlows:
 			t.Failf("more than the limit of %d flows", MaxFlows)
 		default:
 			*flows = append(*flows, f)
 		}
 	}
-	truth := Truth{Devices: topology.Devices()}
+	truth := Truth{Devices: topology.Devices(), LostKnown: true}
 	for t.Next() {
 		add(&truth.Flows, 2)
 		if t.Titled(3, "cover") && t.Field(3) != "" {
 			add(&truth.Cover, 3)
 		}
-		if t.Titled(4, "delivered") && t.Field(4) != "" {
+		switch {
+		case t.Titled(4, "delivered") && t.Field(4) != "":
 			truth.Lost += max(0, t.Int(2, math.MaxInt32)-t.Int(4, math.MaxInt32))
-		} else if t.Titled(5, "undelivered") && t.Field(5) != "" {
+		case t.Titled(5, "undelivered") && t.Field(5) != "":
 			truth.Lost += t.Int(5, math.MaxInt32)
+		case t.Int(2, math.MaxInt32) > 0:
+			truth.LostKnown = false
 		}
 	}
 	if t.Err() != nil {

@@ -18,6 +18,8 @@ type Truth struct {
 	// Lost counts the real packets that a file of true flows says never arrived. A
 	// simulation counts them in its [Cost] instead.
 	Lost int
+	// LostKnown says that the file counted them, so that 0 means none.
+	LostKnown bool
 }
 
 // A FlowCount is the number of packets that a flow's source generated, whether

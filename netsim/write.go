@@ -94,14 +94,15 @@ func WriteFrames(w io.Writer, o *Observed) error {
 }
 
 // WriteTruth writes the flows that have packets, one row a pair, as CSV with the columns
-// source, destination and packets, and cover if there are cover flows. If packets were lost,
-// the first row has their number, under undelivered. [ParseTruth] reads it.
+// source, destination and packets, and cover if there are cover flows. If the lost packets were
+// counted, the first row has their number, under undelivered. [ParseTruth] reads it.
 func WriteTruth(w io.Writer, t *Topology, truth Truth) error {
 	titles, kinds := []string{"source", "destination", "packets"}, [][]FlowCount{truth.Flows}
 	if len(truth.Cover) > 0 {
 		titles, kinds = append(titles, "cover"), append(kinds, truth.Cover)
 	}
-	if truth.Lost > 0 {
+	counted := truth.Lost > 0 || truth.LostKnown
+	if counted {
 		titles = append(titles, "undelivered")
 	}
 	packets, lost := map[Flow][2]int{}, truth.Lost
@@ -123,7 +124,7 @@ func WriteTruth(w io.Writer, t *Topology, truth Truth) error {
 			for kind := range kinds {
 				out.Int(n[kind])
 			}
-			if truth.Lost > 0 {
+			if counted {
 				out.Int(lost)
 				lost = 0
 			}

@@ -28,7 +28,7 @@ func (s saved) check(scenario netsim.Scenario) error {
 }
 
 func (s saved) write(run netsim.Run) error {
-	run.Truth.Lost = run.Cost.Undelivered // or a flood that never arrives would pass for private
+	run.Truth.Lost, run.Truth.LostKnown = run.Cost.Undelivered, true
 	for _, file := range []struct {
 		path  string
 		write func(io.Writer) error

@@ -21,7 +21,7 @@ func TestARadiosFramesAndFlowsAreSaved(t *testing.T) {
 	}
 	for path, want := range map[string]string{
 		frames: `^time,transmitter,receiver,length\n[0-9.]+,0,1,50\n[0-9.]+,1,0,14\n`,
-		truth:  `^source,destination,packets\n0,2,\d+\n$`,
+		truth:  `^source,destination,packets,undelivered\n0,2,\d+,0\n$`,
 	} {
 		if got := testenv.Must(os.ReadFile(path)); !regexp.MustCompile(want).Match(got) {
 			t.Errorf("got %.200s, want %s", got, want)

@@ -58,7 +58,7 @@ func ScoreMeshCapture(ctx context.Context, o *netsim.Observed, truth netsim.Trut
 	r, err := summariseRuns(adversaries, []runscore.Record{record})
 	r.Seed, r.Example, r.Capture = opt.Seed, example, describeCapture(run)
 	r.Queue, r.Airtime, r.PeakAirtime = metrics.Mean{}, metrics.Mean{}, metrics.Mean{}
-	if truth.Lost > 0 {
+	if truth.Lost > 0 || truth.LostKnown {
 		r.Delivery = metrics.Mean{Value: max(0, 1-float64(truth.Lost)/float64(r.Capture.Packets)), N: 1}
 	}
 	for a, adversary := range adversaries {
@@ -117,6 +117,8 @@ func (r MeshResult) doubt(strongest AdversaryScore, found float64) string {
 		return fmt.Sprintf("%s finds %.0f packets and the truth has %.0f, so most were never sent or are not in the record", strongest.Name, found, sent)
 	case run.Observed.Public().Has(netsim.InferredLinks) && run.Observed.Public().Has(netsim.Broadcast):
 		return "the links are only guessed from the times, and an observer who knows them may learn much more: give the topology"
+	case run.Observed.Public().Has(netsim.Broadcast) && !run.Truth.LostKnown:
+		return "broadcasts do not show whether a packet arrived, and one that did not hides its destination: give the truth a delivered column"
 	}
 	return ""
 }

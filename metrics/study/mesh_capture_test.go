@@ -70,6 +70,13 @@ func TestACapturesScoreIsDoubtedWhereItMayOverstatePrivacy(t *testing.T) {
 	if r := testenv.Must(study.ScoreMeshCapture(t.Context(), testenv.Must(netsim.ObserveFrames(guessed, o.Frames(), 0)), truth, blind, netsim.Options{})); !strings.Contains(r.Inconclusive, "give the topology") {
 		t.Errorf("with links that are guessed, the doubt is %q", r.Inconclusive)
 	}
+	guessed.Features &^= netsim.InferredLinks
+	broadcasts := testenv.Must(netsim.ObserveFrames(guessed, o.Frames(), 0))
+	for _, truth.LostKnown = range []bool{false, true} {
+		if r := testenv.Must(study.ScoreMeshCapture(t.Context(), broadcasts, truth, blind, netsim.Options{})); strings.Contains(r.Inconclusive, "delivered column") == truth.LostKnown {
+			t.Errorf("with broadcasts, and LostKnown %v, the doubt is %q", truth.LostKnown, r.Inconclusive)
+		}
+	}
 	truth.Lost = 5
 	if r := testenv.Must(study.ScoreMeshCapture(t.Context(), o, truth, blind, netsim.Options{})); !strings.Contains(r.Inconclusive, "75.0% of the packets are delivered") {
 		t.Errorf("with a quarter of the packets lost, the doubt is %q", r.Inconclusive)
