@@ -112,7 +112,7 @@ const (
 	// Floods are acknowledged if more than mostAnswered get an answer. Chance gives up to fewAnswered.
 	fewAnswered, mostAnswered = 0.3, 0.7
 	// If under fewRelays of the devices that hear a flood relay it, a silence says little.
-	fewRelays = 0.3
+	fewRelays = 1.0 / 3
 	// Below this [flood.Result.Clarity] EM no longer finds the protocol, and the test of fit has no power.
 	leastClarity = 0.15
 	// Relays wait at random, so their quartiles differ by leastJitter, if the clock has

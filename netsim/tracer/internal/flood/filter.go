@@ -49,6 +49,7 @@ type heardCopy struct {
 	waiting, persisting float64
 	// The weights of each outcome so far, and the lag of the likeliest relay.
 	declined, suppressed, relayed, persisted, lag float64
+	waited                                        float64 // until the likeliest suppression
 }
 
 const (
@@ -287,6 +288,9 @@ func (f *filter) suppress(v *view, heard float64) {
 		again := heard * (c.waiting + c.persisting)
 		suppressed := again * (1 - f.persist.p) * (1 - f.relayLag.CDF(f.now-c.time))
 		c.waiting, c.persisting = c.waiting*(1-heard), c.persisting*(1-heard)+again*f.persist.p
+		if suppressed > c.suppressed {
+			c.waited = f.now - c.time
+		}
 		c.suppressed, v.done = c.suppressed+suppressed, v.done+suppressed
 	}
 }
@@ -355,6 +359,9 @@ func (f *filter) summarise(t *track) {
 			f.relay[c.depth].add(meant, weight*c.declined)
 			f.persist.add(weight*c.persisted, weight*c.suppressed)
 			f.relayLag.seen.Add(c.lag, weight*c.relayed)
+			if c.suppressed > 0 {
+				f.relayLag.addCensored(c.waited, weight*c.suppressed)
+			}
 			l := &f.links[c.link]
 			l.relays += meant
 			chances := weight * likelihood * c.heard / l.quality

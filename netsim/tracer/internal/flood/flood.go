@@ -90,6 +90,8 @@ const (
 	retryHorizons = 3
 	// Answers that are rarer than this are not waited for.
 	rare = 0.1
+	// With fewer than fewAnswers, silences say more of the destinations.
+	fewAnswers = 0.3
 	// Two distributions of lengths are alike if they have more than this in common.
 	alikeOverlap = 0.5
 	// With manyNeighbours, the same one seldom relays first by chance.
@@ -119,6 +121,7 @@ type start struct {
 	relayWaits, answerWaits    [2]float64 // the range of each lag, in rough waits
 	seeded                     bool       // the flows start from the prompt answers
 	replies                    bool       // answers may take any time
+	silent                     bool       // destinations neither answer nor relay
 }
 
 var anyWaits = [2]float64{0, firstLongestWaits}
@@ -139,6 +142,8 @@ func (r Record) starts() []start {
 	}
 	if r.DestinationsRelay { // Only a reply gives one away. Elsewhere chance replies would drown its silence.
 		starts = append(starts, start{hopLimit: maxDepth, persist: 0.01, answer: 0.5, reception: 0.95, relayWaits: anyWaits, replies: true})
+	} else if r.NoAcks {
+		starts = append(starts, start{hopLimit: maxDepth, persist: 0.01, reception: 0.99, relayWaits: anyWaits, answerWaits: anyWaits, silent: true})
 	}
 	return starts
 }
@@ -147,14 +152,15 @@ func (r Record) starts() []start {
 type protocol struct {
 	relayLag, answerLag, retryLag learntLag
 
-	relay             [maxDepth]chance // that a device means to relay a copy that has made so many hops
-	persist           chance           // that it still does after it hears another
-	answer            chance           // that a destination answers what it hears
-	destinationRelays chance
-	retry             chance // that a source repeats a flood that nobody relayed
-	links             []link
-	reception         float64 // on a good link; the chance of a relay makes up for a small error in it
-	beaconRate        float64
+	relay              [maxDepth]chance // that a device means to relay a copy that has made so many hops
+	persist            chance           // that it still does after it hears another
+	answer             chance           // that a destination answers what it hears
+	destinationRelays  chance
+	retry              chance // that a source repeats a flood that nobody relayed
+	links              []link
+	reception          float64 // on a good link; the chance of a relay makes up for a small error in it
+	beaconRate         float64
+	silentDestinations bool // they neither answer nor relay
 
 	dataLengths, answerLengths lengths
 }
@@ -173,6 +179,15 @@ type learntLag struct {
 	seen    *lag.Histogram
 	horizon float64
 	hold    float64 // the declared mean, or 0
+	turn    float64 // the last of a low-discrepancy sequence from 0 to 1
+}
+
+// addCensored counts a lag that is known only to exceed some time, as one of the longer lags of
+// the present law. The quickest relay suppresses the rest, so the lags that are seen are too short.
+func (l *learntLag) addCensored(after, weight float64) {
+	_, l.turn = math.Modf(l.turn + math.Phi)
+	past := l.CDF(after)
+	l.seen.Add(l.Quantile(past+(1-past)*l.turn), weight)
 }
 
 func (l *learntLag) mStep() {
@@ -270,6 +285,9 @@ func Infer(ctx context.Context, r Record, progress func(done, total int)) (Resul
 			m = trial
 		}
 	}
+	if m.answer.p < fewAnswers && m.destinationRelays.p < mostlyRelays {
+		m.trustSilence()
+	}
 	err := run(m, learningPasses, attributionRounds, sample, span)
 	if err == nil && len(sample) < len(r.Frames) {
 		err = run(m, fullPasses, attributionRounds, r.Frames, r.Duration)
@@ -307,15 +325,31 @@ func newModel(r Record, s start) *model {
 		*l = lengths{base: base, share: maps.Clone(base), seen: map[int32]float64{}}
 	}
 	m.beaconRate = max(r.BeaconRate, slices.Min(m.total))
-	for i := range m.rates {
-		if s, d := netsim.Device(i/n), netsim.Device(i%n); s != d {
-			m.rates[i] = m.total[s] / float64(n-1)
-		}
+	m.flattenRates()
+	if s.silent {
+		m.trustSilence()
 	}
 	if s.seeded {
 		m.seedRates(s.answerWaits[1] * r.Wait)
 	}
 	return m
+}
+
+// flattenRates shares each source's floods equally among the other devices.
+func (m *model) flattenRates() {
+	n := len(m.total)
+	for i := range m.rates {
+		if s, d := i/n, i%n; s != d {
+			m.rates[i] = m.total[s] / float64(n-1)
+		}
+	}
+}
+
+// trustSilence takes destinations neither to answer nor to relay, and looks for them afresh. A few
+// chance answers would otherwise outweigh the silences, and name devices that are often suppressed.
+func (m *model) trustSilence() {
+	m.silentDestinations, m.answer.p, m.destinationRelays.p = true, minChance, minChance
+	m.flattenRates()
 }
 
 // seedRates takes each frame after a pause for a packet to the next transmitter, if that is prompt.
@@ -360,6 +394,9 @@ func (m *model) mStep(duration float64) {
 	}
 	for i, l := range m.links {
 		m.links[i] = link{quality: min(1, (l.relays+linkPrior)/(l.expected+linkPrior))}
+	}
+	if m.silentDestinations {
+		m.answer.p, m.destinationRelays.p = minChance, minChance
 	}
 	m.relayLag.mStep()
 	m.answerLag.mStep()
