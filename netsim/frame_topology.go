@@ -13,10 +13,14 @@ import (
 func inferTopology(frames []Frame, names []string) (*Topology, error) {
 	pairs := linksShown(frames, nil)
 	if len(pairs) == 0 {
-		pairs = linksByTiming(frames, len(names))
-	}
-	if len(pairs) == 0 {
-		return nil, errors.New("no frame names both its ends, and the times show no device to follow another: give the topology")
+		if pairs = linksByTiming(frames, len(names)); len(pairs) == 0 {
+			return nil, errors.New("no frame names both its ends, and the times show no device to follow another: give the topology")
+		}
+		timed, err := connect(names, pairs)
+		if err != nil {
+			return nil, err
+		}
+		pairs = append(pairs, closePairs(timed)...)
 	}
 	return connect(names, pairs)
 }
@@ -72,19 +76,22 @@ const (
 	timingResolution = 1.0 / 16
 	// sparsity is taken from each pair's count in each round, so that chance pairs fade.
 	sparsity = 0.3
+	// keepsLength of the frames that follow another have its length.
+	keepsLength = 0.8
 	// A link must explain so many frames, and this share of those of one of its ends.
 	leastFollowers, leastFollowerShare = 1.0, 0.01
 )
 
 // linksByTiming finds who hears whom where no frame names a receiver. It fits a
 // Hawkes process by EM, in which each frame raises the rate of some other devices
-// for a while, and returns the pairs that do so.
+// for a while, above all at its own length, and returns the pairs that do so.
 func linksByTiming(frames []Frame, devices int) (pairs []Flow) {
 	frames = slices.DeleteFunc(slices.Clone(frames[:min(len(frames), timingFrames)]), func(f Frame) bool { return f.Transmitter == NoDevice })
 	var gaps []float64
-	sent := make([]float64, devices)
+	sent, lengthShare := make([]float64, devices), map[int32]float64{}
 	for i, f := range frames {
 		sent[f.Transmitter]++
+		lengthShare[f.Length] += 1 / float64(len(frames))
 		if i > 0 && f.Time > frames[i-1].Time {
 			gaps = append(gaps, f.Time-frames[i-1].Time)
 		}
@@ -108,10 +115,14 @@ func linksByTiming(frames []Frame, devices int) (pairs []Flow) {
 			causes, row := frames[max(0, i-timingCauses):i], int(f.Transmitter)*devices
 			var rates [timingCauses]float64
 			background := (alone[f.Transmitter] + sparsity) / span
-			total := background
+			total, sameLength := background, 1-keepsLength+keepsLength/lengthShare[f.Length]
 			for k, c := range causes {
 				if c.Time < f.Time && c.Transmitter != f.Transmitter {
-					rates[k] = max(0, float64(followers[row+int(c.Transmitter)])-sparsity) / sent[c.Transmitter] * law.Density(f.Time-c.Time)
+					odds := 1 - keepsLength
+					if c.Length == f.Length {
+						odds = sameLength
+					}
+					rates[k] = odds * max(0, float64(followers[row+int(c.Transmitter)])-sparsity) / sent[c.Transmitter] * law.Density(f.Time-c.Time)
 					total += rates[k]
 				}
 			}
@@ -128,6 +139,31 @@ func linksByTiming(frames []Frame, devices int) (pairs []Flow) {
 	for i, n := range followers {
 		if a, b := i/devices, i%devices; float64(n) > max(leastFollowers, leastFollowerShare*min(sent[a], sent[b])) {
 			pairs = append(pairs, Flow{Device(a), Device(b)})
+		}
+	}
+	return pairs
+}
+
+// Two devices are close if they have leastCommon neighbours in common, and those are this
+// share of all theirs (Jaccard's index).
+const leastCommon, leastCommonShare = 3, 0.35
+
+// closePairs returns the pairs that their neighbours show to be close. The times miss links that
+// seldom bring a first copy, and a missing link misleads an observer more than a false one does.
+func closePairs(t *Topology) (pairs []Flow) {
+	common := make([]int, t.Devices())
+	for a := range Device(t.Devices()) {
+		clear(common)
+		for _, between := range t.Neighbours(a) {
+			for _, b := range t.Neighbours(between) {
+				common[b]++
+			}
+		}
+		for b := range a {
+			all := len(t.Neighbours(a)) + len(t.Neighbours(b)) - common[b]
+			if common[b] >= leastCommon && float64(common[b]) >= leastCommonShare*float64(all) {
+				pairs = append(pairs, Flow{a, b})
+			}
 		}
 	}
 	return pairs
