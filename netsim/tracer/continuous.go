@@ -281,7 +281,7 @@ func (r *hopRecord) trace(ctx context.Context, progress func(done, total int)) (
 	}
 	out.duplicates = t.duplicate.share
 	out.testFit(topology, max(r.tick, t.forwarding.Quantile(shortDelays)), r.duration, r.Exchange > 0)
-	return out, nil
+	return out, r.addSightings(ctx, out.Estimates, t.forwarding.Quantile(0.5), len(t.lengthShare))
 }
 
 // shortDelays is the share of the delays that are shorter than the test of fit looks at.

@@ -32,7 +32,8 @@
 // continuous time. It first learns which frames are acknowledgements, retries and
 // beacons. Step 1 then pairs the rest by a learnt law of the delay, and by their
 // lengths where those differ. If no frame names a receiver and single paths do not
-// explain them, it follows floods instead.
+// explain them, it follows floods instead. If much of a routed network is unheard, it
+// also averages over the sets of flows that explain what was heard of each packet.
 //
 // # Fit
 //

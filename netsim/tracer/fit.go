@@ -143,9 +143,9 @@ type result struct {
 	netsim.Estimates
 	residuals *residuals
 	// misfit is the share of the new packets that clearly follow other frames.
-	misfit                      float64
-	duplicates, relayShare, phi float64 // as learnt in the last window
-	acknowledged                bool    // most floods get an answer that its length marks
+	misfit                            float64
+	duplicates, relayShare, phi, down float64 // as learnt in the last window
+	acknowledged                      bool    // most floods get an answer that its length marks
 }
 
 func newResult(t *netsim.Topology, hidden bool) result {
@@ -158,7 +158,7 @@ func (r *result) add(m *model) {
 		r.Packets[int(f.Source)*r.Devices+int(f.Destination)] += packets
 	}
 	m.addResiduals(r.residuals)
-	r.phi = m.phi()
+	r.phi, r.down = m.phi(), m.down
 }
 
 // testFit sets misfit. Replies do follow what their sources hear, so a flow that has a

@@ -172,6 +172,7 @@ func TestDefencesThatOnlySeemToHide(t *testing.T) {
 	moving := radio.Network{Modem: radio.LoRa{}, Protocol: radio.Flooding{HopLimit: 7, NoAcks: true}, Mobility: radio.Waypoint{Speed: 0.002}}
 	movingAcks := lora
 	movingAcks.Mobility = moving.Mobility
+	unanswered := radio.Network{Modem: radio.LoRa{}, Protocol: moving.Protocol}
 	answered := lora
 	answered.Application = radio.Messages{Replies: 1, ReplyDelay: 30 * time.Second}
 	for name, c := range map[string]struct {
@@ -187,10 +188,72 @@ func TestDefencesThatOnlySeemToHide(t *testing.T) {
 		"padded dense floods":   {netsim.Scenario{Topology: geometric, Medium: lora, Defences: padded}, tracer.Adversary{}, 0.15},
 		"lossy dense floods":    {netsim.Scenario{Topology: complete, Medium: lossy, Defences: padded}, simple.Flooded{}, 0.2},
 		"holds among dummies":   {netsim.Scenario{Medium: radio.Network{}, Defences: dummies(1, 2), Steps: 800}, tracer.Adversary{}, 0.3},
+		"suppressed relays":     {netsim.Scenario{Topology: netsim.Geometric{Devices: 25, Radius: 0.4}, Medium: unanswered}, tracer.Adversary{}, 0.15},
 		"many dummies, watched": {netsim.Scenario{Medium: radio.Network{}, Defences: dummies(3, 2), Steps: 4000}, tomography.Sparse{}, 0.7},
 	} {
 		if u := meanU(t, c.by, onGrid(c.Scenario), 1); u > c.most {
 			t.Errorf("%s: U_norm is %.3f, want at most %v", name, u, c.most)
+		}
+	}
+}
+
+// Belief propagation alone scores 0.68, and 0.81 with hidden receivers.
+func TestTwoAntennasNameFlowsWithoutAcknowledgements(t *testing.T) {
+	heavy(t)
+	medium := radio.Network{Protocol: noAcks, Listener: radio.Antennas{Beside: []string{"6", "18"}}}
+	for broadcast, most := range map[bool]float64{false: 0.5, true: 0.65} {
+		if u := meanU(t, tracer.Adversary{}, onGrid(netsim.Scenario{Medium: medium, Broadcast: broadcast, Defences: padded}), 3); u > most {
+			t.Errorf("with Broadcast %v, U_norm is %.3f, want at most %v", broadcast, u, most)
+		}
+	}
+}
+
+// Only the middle of a line is heard, and the record does not say so. The packets may come from 0, 1 or 2.
+func TestDevicesThatAreNeverHeardMayBeSources(t *testing.T) {
+	var frames []netsim.Frame
+	for i := range 40 {
+		frames = append(frames, sent(float64(i*i), 200, []netsim.Device{0, 1, 2, 3, 4, 5})...)
+	}
+	frames = slices.DeleteFunc(frames, func(f netsim.Frame) bool { return f.Transmitter < 3 })
+	o := testenv.Must(netsim.ObserveFrames(netsim.Public{Topology: testenv.Must(netsim.Line(6))}, frames, 0))
+	if e := testenv.Must(tracer.Adversary{}.Estimate(t.Context(), o, netsim.Options{})); e.At(0, 5) < 8 {
+		t.Errorf("%.1f of 40 packets are put down to the true source, want about a third", e.At(0, 5))
+	}
+}
+
+func TestFloodsShowTheirLinks(t *testing.T) {
+	o := onGrid(netsim.Scenario{Topology: netsim.Geometric{Devices: 25, Radius: 0.4}, Medium: lora})(t, 1).Observed
+	var file strings.Builder
+	if err := netsim.WriteFrames(&file, o); err != nil {
+		t.Fatal(err)
+	}
+	guessed, found := testenv.Must(netsim.ParseFrames(strings.NewReader(file.String()), netsim.Public{}, 0)).Topology(), 0
+	for l := range netsim.Link(o.Topology().Links()) {
+		if _, ok := guessed.Link(o.Topology().Ends(l)); ok {
+			found++
+		}
+	}
+	if links := o.Topology().Links(); 10*found < 9*links || guessed.Links() > 2*links {
+		t.Errorf("%d of the %d links are among the %d guessed", found, links, guessed.Links())
+	}
+}
+
+// A sender that has lost its next hop repeats each frame several times, within a step.
+func TestBunchedRetriesAreNoFlow(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	var frames []netsim.Frame
+	for i := range 200 {
+		start := 100 * rng.Float64()
+		frames = append(frames, netsim.Frame{Time: start, Transmitter: 0, Receiver: 1}, netsim.Frame{Time: start + 0.002, Transmitter: 1, Receiver: 2})
+		for attempt := 0; attempt < 7 && i%4 == 0; attempt++ {
+			frames = append(frames, netsim.Frame{Time: 100 - start + 0.003*float64(attempt), Transmitter: 3, Receiver: 4})
+		}
+	}
+	run := netsim.Run{Observed: testenv.Must(netsim.ObserveFrames(netsim.Public{Topology: testenv.Must(netsim.Line(5))}, frames, 0))}
+	for _, step := range []float64{0.05, 0.4} {
+		e, err := tracer.Adversary{}.Estimate(t.Context(), counted(func(*testing.T, uint64) netsim.Run { return run }, step)(t, 0).Observed, netsim.Options{})
+		if err == nil && e.At(3, 4) > e.At(0, 2) || err != nil && !strings.Contains(err.Error(), "retries") {
+			t.Errorf("in steps of %v s the retries pass for packets: %v", step, err)
 		}
 	}
 }

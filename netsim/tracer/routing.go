@@ -94,7 +94,7 @@ func (c *linkClassifier) tiesAt(from netsim.Device) []ties {
 }
 
 // routeTables holds, by link class, the probability of choosing a link because it
-// partials nearer, and of choosing at random.
+// leads nearer, and of choosing at random.
 type routeTables [256]struct{ nearer, random float32 }
 
 func (t *routeTables) set(choice *[choices]float64) {

@@ -35,10 +35,14 @@ func traceCounts(ctx context.Context, o *netsim.Observed, opt netsim.Options) (r
 		}
 	}
 	slotted, err := r.trace(ctx, windows, coarse, opt)
+	if err == nil && !coarse {
+		err = r.addSightings(ctx, slotted, frames)
+	}
 	if err != nil {
 		return slotted, err
 	}
-	if slotted.misfit <= slightMisfit && !acked && r.mayRepeat(slotted.Estimates, coarse) {
+	echoes := r.echoes(slotted.Estimates, coarse)
+	if slotted.misfit <= slightMisfit && !acked && echoes > echoShare {
 		timed, err := traceRecord(ctx, o, frames, 1, progress)
 		if ctx.Err() != nil || err == nil && timed.duplicates > someDuplicates && timed.misfit <= slightMisfit {
 			return timed, err
@@ -47,6 +51,8 @@ func traceCounts(ctx context.Context, o *netsim.Observed, opt netsim.Options) (r
 	switch {
 	case coarse && (slotted.misfit > slightMisfit || slotted.phi < leastCoarsePhi || r.onlyTotals(slotted.Estimates) || r.cutShare(slotted.Estimates) > maxCut):
 		return result{}, errCoarse
+	case coarse && echoes > manyEchoes && r.Steps() >= fewSteps:
+		return result{}, errRetries
 	case coarse, slotted.misfit <= slightMisfit && !acked, r.broadcast && slotted.misfit <= maxMisfit, r.up < staticLinks && slotted.misfit <= failingLinksMisfit:
 		return slotted, nil
 	}
@@ -71,26 +77,40 @@ const (
 
 // Signs of retries, which the slotted model takes for packets that make one hop.
 const (
-	// echoShare of the packets make one hop, on a link that mostly carries others.
-	echoShare = 0.04
+	// echoShare of the packets make one hop, on a link that mostly carries others, or whose
+	// counts vary bunched times as much as Poisson counts do, as when a route breaks.
+	echoShare, bunched = 0.04, 2
+	// Real flows seldom make up manyEchoes of the packets in that way.
+	manyEchoes = 0.35
 	// A device that sends in more than busyShare of the steps has a queue, whose packets follow each other too.
 	busyShare = 0.05
 	// someDuplicates of the hops must prove to be retries in continuous time.
 	someDuplicates = 0.01
 )
 
-// mayRepeat reports whether some of the flows of unicast counts may be retries.
-func (r *countReader) mayRepeat(e netsim.Estimates, coarse bool) bool {
-	t := r.Topology()
-	echoes, sent := 0.0, make([]int, t.Devices())
+var errRetries = misfitf("many packets seem to make one hop, in bunches or beside others: these may be retries, " +
+	"which in summed counts cannot be told apart from packets; count in shorter steps, or leave the retries out")
+
+// echoes returns the share of the packets found that may be retries.
+func (r *countReader) echoes(e netsim.Estimates, coarse bool) float64 {
+	t, steps := r.Topology(), float64(r.Steps())
+	echoes, sent, squares := 0.0, make([]float64, t.Devices()), make([]float64, t.Links())
+	for step := range r.Steps() {
+		for _, c := range r.Step(step) {
+			squares[c.Link] += float64(c.Packets) * float64(c.Packets)
+		}
+	}
 	for l, total := range r.Totals() {
 		from, to := t.Ends(netsim.Link(l))
-		if sent[from] += total; e.At(from, to) < float64(total)/2 {
+		n := float64(total)
+		if sent[from] += n; e.At(from, to) < n/2 || squares[l]-n*n/steps > bunched*n {
 			echoes += e.At(from, to)
 		}
 	}
-	quiet := float64(slices.Max(sent)) < busyShare*float64(r.Steps())
-	return !r.broadcast && (coarse || quiet) && echoes > echoShare*floats.Sum(e.Packets)
+	if r.broadcast || !coarse && slices.Max(sent) >= busyShare*steps {
+		return 0
+	}
+	return echoes / max(floats.Sum(e.Packets), fewestFrames)
 }
 
 // A device that sends more than mostInStep packets a step shows little but its totals.

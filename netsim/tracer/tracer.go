@@ -12,7 +12,7 @@ import (
 )
 
 // Adversary infers flows by following packets through the queues. It has no
-// settings, and draws no random numbers.
+// settings, and its result depends on no seed.
 type Adversary struct{}
 
 // modelled lists the features that the tracer accepts. Cover flows are flows

@@ -13,8 +13,12 @@ import (
 // which it is out of range at times, as one that moves is.
 const seldomHeard = 0.2
 
+// If someUnheard of the hops touch devices that are never heard, the antennas do not cover
+// the network, and any device that is never heard may be out of their range.
+const someUnheard = 0.05
+
 // findHidden lists the links whose hops the record lacks: those declared unheard, and
-// those of devices that were addressed and never heard.
+// those of devices that seem to be out of range.
 func (r *hopRecord) findHidden() {
 	t := r.public.Topology
 	sent, inferred, addressed := make([]float64, t.Devices()), make([]float64, t.Devices()), make([]float64, t.Devices())
@@ -26,13 +30,20 @@ func (r *hopRecord) findHidden() {
 			addressed[h.To]++
 		}
 	}
+	outOfRange := 0.0
+	for d, audible := range r.Audible {
+		if !audible {
+			outOfRange += sent[d] + addressed[d]
+		}
+	}
+	partial := outOfRange > someUnheard*float64(len(r.Hops))
 	unheard := make([]bool, t.Links())
 	for _, l := range r.public.Unheard {
 		unheard[l] = true
 	}
 	missed := func(l netsim.Link) bool {
 		from, _ := t.Ends(l)
-		return unheard[l] || r.Audible != nil && (!r.Audible[from] && addressed[from] > 0 || inferred[from] > seldomHeard*sent[from])
+		return unheard[l] || r.Audible != nil && (!r.Audible[from] && (partial || addressed[from] > 0) || inferred[from] > seldomHeard*sent[from])
 	}
 	r.hidden = make([][]netsim.Link, t.Devices())
 	for l := range netsim.Link(t.Links()) {

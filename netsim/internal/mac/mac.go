@@ -244,7 +244,8 @@ func commonest(counts map[int32]int) (key int32) {
 }
 
 // DataOnly returns an observation whose link counts hold each hop once, and no other
-// frame. It returns o itself if that has no frames, or nothing shows their receivers.
+// frame. A link counts as heard if its acknowledgements are. It returns o itself if that has
+// no frames, or nothing shows their receivers.
 func DataOnly(o *netsim.Observed) (*netsim.Observed, error) {
 	if o.Frames() == nil {
 		return o, nil
@@ -259,5 +260,12 @@ func DataOnly(o *netsim.Observed) (*netsim.Observed, error) {
 	}
 	public := o.Public()
 	public.Features &^= netsim.Broadcast
+	if r.AcksShowHops {
+		public.Features &^= netsim.UnheardLinks // implied again if any are left
+		public.Unheard = slices.DeleteFunc(slices.Clone(public.Unheard), func(l netsim.Link) bool {
+			_, to := public.Topology.Ends(l)
+			return r.Audible[to]
+		})
+	}
 	return netsim.ObserveFrames(public, frames, o.Steps())
 }

@@ -121,3 +121,15 @@ func TestDataIsNotTakenForAcknowledgements(t *testing.T) {
 		}
 	}
 }
+
+func TestAcknowledgementsShowAnUnheardLink(t *testing.T) {
+	line := testenv.Must(netsim.Line(4))
+	network := radio.Network{Listener: radio.Antennas{Beside: []string{"3"}}}
+	run := testenv.Must(netsim.Simulate(t.Context(), netsim.Scenario{Topology: line, Medium: network, Given: []netsim.Flow{{Source: 0, Destination: 3}}}, 1))
+	o := testenv.Must(DataOnly(run.Observed))
+	unheard, _ := line.Link(0, 1)
+	shown, _ := line.Link(1, 2)
+	if o.Heard(unheard) || o.Totals()[shown] != run.Cost.Delivered {
+		t.Errorf("the totals are %v for %d packets, and the unheard links %v", o.Totals(), run.Cost.Delivered, o.Public().Unheard)
+	}
+}
