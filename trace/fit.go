@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/mixaudit/mixaudit/internal/clock"
-	"github.com/mixaudit/mixaudit/internal/words"
 	"github.com/mixaudit/mixaudit/trace/delay"
 )
 
@@ -20,7 +19,7 @@ func (o *Observed) CheckFit() error {
 		return err
 	}
 	counts := o.counts()
-	return cmp.Or(o.delay.Check(counts), o.checkCoverRate(counts), o.misfit)
+	return cmp.Or(o.misfit, o.delay.Check(counts), o.checkCoverRate(counts))
 }
 
 func (o *Observed) counts() delay.Counts {
@@ -64,24 +63,24 @@ func (o *Observed) checkCoverRate(c delay.Counts) error {
 
 // Fitted returns a capture under the model that its records show, starting from its
 // public parameters; see [delay.Fit]. If the clock of the exits runs behind that of the
-// entries, it moves the exits later. [ParseBatches] calls it.
+// entries, or drifts, it moves the exits. It leaves out the time before
+// both taps had started, and after one had stopped. [ParseBatches] calls it.
 func (o *Observed) Fitted() (*Observed, error) {
 	if err := o.Check(^Feature(0)); err != nil {
 		return nil, err
 	}
-	fit := func(moved time.Duration) (*delay.Model, time.Duration) {
-		counts := o.counts()
-		counts.Poll = o.pollingPeriod()
-		return delay.Fit(o.delay, counts, moved)
+	f := fitter{records: o}
+	if f.fit(); f.shift > 0 {
+		f.moved = f.shift
+		f.edit(always, always, func(t time.Duration) time.Duration { return t + f.moved })
 	}
-	model, shift := fit(0)
-	if shift > 0 {
-		var err error
-		if o, err = o.withExitsLater(shift); err != nil {
-			return nil, err
-		}
-		model, _ = fit(shift)
+	if f.err == nil && f.fitted.delay.Independent() {
+		f.repair()
 	}
+	if f.err != nil {
+		return nil, f.err
+	}
+	o, model := f.records, f.fitted.delay
 	if c := o.counts(); model.Continuous() && !c.Dropped && o.keepsOrder(model, model.Check(c) == nil) {
 		model = model.InOrder(c)
 	}
@@ -89,8 +88,98 @@ func (o *Observed) Fitted() (*Observed, error) {
 	if err != nil {
 		return nil, err
 	}
-	fitted.captured, fitted.misfit = true, fitted.checkLoops()
+	if fitted.captured = true; model.Independent() {
+		t := fitted.taps()
+		if fitted.misfit = t.checkGaps(); f.poll == 0 {
+			fitted.misfit = cmp.Or(fitted.misfit, t.checkRepeats(model.Lost()))
+		}
+	}
+	if model.Continuous() && fitted.misfit == nil && model.Check(o.counts()) == nil {
+		fitted.misfit = fitted.checkLoops(f.poll)
+	}
 	return fitted, nil
+}
+
+// A fitter mends a capture's records, and fits them again after each edit.
+type fitter struct {
+	records, fitted    *Observed // under the declared delay, and under the fitted one
+	poll, shift, moved time.Duration
+	drift              float64 // that was undone
+	trimmed            bool
+	err                error
+}
+
+func (f *fitter) fit() {
+	counts := f.records.counts()
+	f.poll = f.records.pollingPeriod()
+	if counts.Poll = f.poll; f.drift != 0 {
+		counts.Edits = append(counts.Edits, fmt.Sprintf("the exits' clock drifted by %.0f parts in a million, which was undone", f.drift*1e6))
+	}
+	if f.trimmed {
+		counts.Edits = append(counts.Edits, "the time in which only one side was tapped is left out")
+	}
+	model, shift := delay.Fit(f.records.delay, counts, f.moved)
+	f.shift = shift
+	f.fitted, f.err = f.records.WithDelay(model)
+}
+
+func (f *fitter) edit(entries, exits interval, move func(time.Duration) time.Duration) {
+	if f.records, f.err = f.records.edited(entries, exits, move); f.err == nil {
+		f.fit()
+	}
+}
+
+// repair undoes a large drift, keeps the time for which both taps ran, and then sets the
+// clock finely by heavy loops.
+func (f *fitter) repair() {
+	if !f.isAsDeclared() && !f.records.counts().Dropped {
+		trial := *f // loss looks the same, but the delay is then no narrower afterwards
+		if drift := f.fitted.backlogDrift(); math.Abs(drift) < mostDrift {
+			if trial.undo(drift); trial.err == nil && trial.isAsDeclared() {
+				*f = trial
+			}
+		}
+	}
+	if f.fitted.delay.Check(f.records.counts()) != nil {
+		return // the lag between the two sides is not known
+	}
+	if entries, exits := f.fitted.taps().overlap(); entries != always || exits != always {
+		f.trimmed = true
+		if f.edit(entries, exits, func(t time.Duration) time.Duration { return t }); f.err != nil {
+			return
+		}
+	}
+	offset, drift := f.fitted.phase()
+	if drift != 0 {
+		if f.undo(drift); f.err != nil {
+			return
+		}
+		offset, _ = f.fitted.phase()
+	}
+	if offset != 0 {
+		f.fitted, f.err = f.records.WithDelay(f.fitted.delay.Later(fromSeconds(offset)))
+	}
+}
+
+// isAsDeclared reports whether the model fits, with about the declared spread or less.
+func (f *fitter) isAsDeclared() bool {
+	const slack = 1.5 // a fitted law has noise, and tails
+	_, declared := f.records.delay.Lag().Moments()
+	_, fitted := f.fitted.delay.Lag().Moments()
+	return fitted <= slack*declared && f.fitted.delay.Check(f.records.counts()) == nil
+}
+
+// mostDrift is far beyond any clock's, and keeps the exits in order.
+const mostDrift = 0.1
+
+// undo takes a drift out of the exits' clock. No exit moves earlier.
+func (f *fitter) undo(drift float64) {
+	fixed := f.records.times[0]
+	if drift > 0 {
+		fixed = f.records.times[f.records.Len()-1]
+	}
+	f.drift += drift
+	f.edit(always, always, func(t time.Duration) time.Duration { return t - time.Duration(drift*float64(t-fixed)) })
 }
 
 // pollingPeriod returns the step on which most receivers' exits lie, if senders' entries do not.
@@ -116,71 +205,4 @@ func (o *Observed) pollingPeriod() time.Duration {
 		return 0
 	}
 	return poll
-}
-
-func (o *Observed) withExitsLater(shift time.Duration) (*Observed, error) {
-	frame := o.frame
-	frame.Epochs = max(frame.Epochs, int((o.times[o.Len()-1]+shift)/frame.Epoch)+1)
-	later, err := NewObserved(frame, o.public, func(yield func(Batch) bool) {
-		for in, out := 0, 0; out < o.Len(); {
-			b := Batch{Time: o.times[out] + shift}
-			if in < o.Len() && o.times[in] <= b.Time {
-				b.Time, b.In = o.times[in], o.in.of(in)
-				in++
-			}
-			if b.Time == o.times[out]+shift {
-				b.Out = o.out.of(out)
-				out++
-			}
-			if len(b.In)+len(b.Out) > 0 && !yield(b) {
-				return
-			}
-		}
-	})
-	if err == nil {
-		later.start = o.start
-	}
-	return later, err
-}
-
-// checkLoops finds loops that were not declared, which an observer would take for
-// messages. A user's own entries then crowd the usual delay before each of their exits,
-// and not the same length of time after that.
-func (o *Observed) checkLoops() error {
-	const noticeable = 0.25     // of all packets; people do write to themselves now and then
-	const replied = time.Minute // a prompt reply looks like a loop, if delays vary by more
-	if !o.delay.Continuous() || o.public.Features()&LoopDummies != 0 {
-		return nil
-	}
-	seconds := func(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-	soon, late := seconds(o.delay.Lag().Quantile(0.05)), seconds(o.delay.Lag().Quantile(0.95))
-	if late-soon > replied {
-		return nil
-	}
-	var excess, variance, exits float64
-	for to, name := range o.frame.Receivers {
-		var sent []Activity
-		if from, ok := o.frame.Sender(name); ok {
-			sent = o.Sent(from)
-		}
-		within := func(low, high time.Duration) float64 {
-			find := func(t time.Duration) int {
-				i, _ := slices.BinarySearchFunc(sent, t, func(a Activity, t time.Duration) int { return cmp.Compare(o.times[a.Batch], t) })
-				return i
-			}
-			return float64(find(high+1) - find(low))
-		}
-		for _, a := range o.Received(Receiver(to)) {
-			t := o.times[a.Batch]
-			d := within(t-late, t-soon) - within(t-soon+1, t-soon+1+late-soon)
-			excess, variance, exits = excess+d, variance+d*d, exits+1
-		}
-	}
-	if excess < noticeable*exits+5*math.Sqrt(variance) || excess == 0 {
-		return nil
-	}
-	from, until := o.delay.Watched()
-	share := min(excess/0.9/exits, 1)
-	return fmt.Errorf("about %s of the packets come back to their sender, some %.2g a second for each, but no loop dummies are declared",
-		words.Percent(share), share*exits/(until-from).Seconds()/float64(len(o.frame.Senders)))
 }

@@ -64,7 +64,9 @@ func Capture(o *trace.Observed, log *trace.Log) (Record, error) {
 		r.Notes = append(r.Notes, "The truth does not say which exit each message is, so attribution is not scored.")
 	}
 	timed := slices.ContainsFunc(left, func(t time.Duration) bool { return t >= 0 })
-	r.Doubts = []string{mismatch(o, traffic.Messages, entries, strangers, timed && exits == nil)}
+	if r.Doubts = []string{mismatch(o, traffic.Messages, entries, strangers, timed && exits == nil)}; r.Doubts[0] == "" {
+		r.Doubts[0] = distorted(o, traffic.Messages, entries, strangers)
+	}
 	return r, nil
 }
 

@@ -40,7 +40,7 @@ func mismatch(o *trace.Observed, messages []trace.Message, entries []int32, stra
 	case entered < agreeing*float64(len(messages)) && (!covered || !model.Continuous() || otherExits):
 		return fmt.Sprintf("only %s of the truth's messages can be found entering the mix", words.Percent(entered/float64(len(messages))))
 	case left < agreeing*due-1:
-		return fmt.Sprintf("only %s of the truth's messages can be found reaching their receivers when the delay allows: the truth names other users, or a clock is off",
+		return fmt.Sprintf("only %s of the truth's messages can be found reaching their receivers when the delay allows: the truth names other users, a clock is off, or a tap missed them",
 			words.Percent(left/due))
 	}
 	return ""

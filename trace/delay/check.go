@@ -27,6 +27,9 @@ type Counts struct {
 	// Poll, if not 0, is the period on which each receiver's exits lie, as when a
 	// mailbox is polled. Only [Fit] uses it.
 	Poll time.Duration
+
+	// Edits say what was done to the records before [Fit], for [Model.String].
+	Edits []string
 }
 
 // ErrUnexplained is the misfit that leaves an observer with nothing to go on: over a

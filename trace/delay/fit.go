@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mixaudit/mixaudit/internal/clock"
 	"github.com/mixaudit/mixaudit/internal/duration"
@@ -31,7 +34,7 @@ func Fit(declared *Model, c Counts, moved time.Duration) (m *Model, shift time.D
 	if m.kind == flush || m.kind == pool {
 		return m.fitRounds(c), 0
 	}
-	m.moved = moved
+	m.moved, m.edits = moved, c.Edits
 	if m.Len() > 0 && m.continuous {
 		m.from, m.span, m.end = m.times[0], m.times[m.Len()-1], m.times[m.Len()-1]
 	}
@@ -120,13 +123,26 @@ func (m *Model) InOrder(c Counts) *Model {
 	return ordered
 }
 
+// Later returns the model of [Model.Independent] delays that are each longer by d, which may be negative.
+func (m *Model) Later(d time.Duration) *Model {
+	h, ok := m.law.shape.(histogram)
+	if !ok {
+		h = path{erlang: m.law}.law(0).shape.(histogram)
+	}
+	edges, masses := slices.Clone(h.edges), make([]float64, len(h.densities))
+	floats.AddConst(units(d), edges)
+	later := new(*m)
+	later.setLaw(histogramLaw(edges, floats.SubTo(masses, h.below[1:], h.below[:len(masses)])))
+	return later
+}
+
 // diagnose says what little can be said of exits that follow the entries at no one lag.
 func diagnose(in, out stream, dropped bool) string {
 	if dropped {
-		return "No other delay fits them clearly: a clock may drift, the delay be far more spread out than declared, or the two sides not of one run"
+		return "No other delay fits them clearly: clocks may drift or disagree, the delay be far more spread out than declared, or the two sides not of one run"
 	}
 	if lag := out.mean - in.mean; math.Abs(in.packets-out.packets) < 0.02*in.packets {
-		return fmt.Sprintf("No other delay fits them clearly, though on average they leave %.3g s after the entries: the delay may be far more spread out than declared, or the two sides not of one run", lag.Seconds())
+		return fmt.Sprintf("No other delay fits them clearly, though on average they leave %.3g s after the entries: clocks may drift or disagree, the delay be far more spread out than declared, or the two sides not of one run", lag.Seconds())
 	}
 	return fmt.Sprintf("No other delay fits them, and %.0f packets entered: most users may be untapped, or the two sides not of one run", in.packets)
 }

@@ -43,6 +43,7 @@ type Model struct {
 	untapped float64       // the share of the exits that have no entry
 	opened   time.Duration // if not 0, the position up to which no exit was recorded
 	moved    time.Duration // how much later the exits were moved
+	edits    []string
 	misfit   error
 }
 
@@ -138,6 +139,9 @@ func (m *Model) Watched() (from, until time.Duration) { return m.from, m.span }
 // Continuous reports whether each batch is one instant, at which its packets
 // entered or left. Otherwise each is a flush, and its input came since the last.
 func (m *Model) Continuous() bool { return m.continuous }
+
+// Independent reports whether each packet's delay is its own draw from [Model.Lag].
+func (m *Model) Independent() bool { return m.kind == exactPath || m.kind == timeLaw }
 
 // Flushes reports whether every packet leaves with the batch that it came with.
 func (m *Model) Flushes() bool { return m.kind == flush }

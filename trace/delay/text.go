@@ -36,6 +36,9 @@ func (m *Model) String() string {
 	if m.moved > 0 {
 		text += fmt.Sprintf("; the exits' clock ran behind, so they were moved %s later", words.Delay(m.moved))
 	}
+	for _, edit := range m.edits {
+		text += "; " + edit
+	}
 	if m.lost > 0 {
 		text += fmt.Sprintf("; %s of the entries are lost, or leave where there is no tap", words.Percent(m.lost))
 	}

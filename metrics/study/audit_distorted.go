@@ -1,0 +1,122 @@
+package study
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/mixaudit/mixaudit/internal/clock"
+	"github.com/mixaudit/mixaudit/internal/skew"
+	"github.com/mixaudit/mixaudit/internal/words"
+	"github.com/mixaudit/mixaudit/trace"
+)
+
+const (
+	// Under loops of rate λ and a delay of variance σ², lags are told apart to so many times λσ².
+	loopsResolve = 8
+
+	mostProbes = 20_000
+)
+
+// distorted is the doubt about a capture whose clocks are coarse or disagree, or whose rows repeat.
+// The records as a whole may then fit the model, but a better tap would show far more.
+func distorted(o *trace.Observed, messages []trace.Message, entries []int32, strangers unscored) string {
+	if !o.Delay().Independent() {
+		return ""
+	}
+	tick, declared := clock.Tick(o.Len(), func(b int) time.Duration { return o.Batch(b).Time }), o.Public()
+	if deviation := declared.Delay.Seconds() * math.Sqrt(float64(declared.Hops)); tick.Seconds() > 2*deviation && tick > o.Delay().Mean() {
+		return fmt.Sprintf("the capture's times are rounded to %s, which hides more than so quick a mix would", spanWords(tick))
+	}
+	if share := falseBursts(o, messages, strangers, tick); share > 0 {
+		return fmt.Sprintf("%s of the entries have the time and the sender of another, but are no burst in the truth: rows are duplicated", words.Percent(share))
+	}
+	test, times := skewTest(o, messages, entries, tick)
+	var all []skew.Probe
+	var byPair [][]skew.Probe
+	groups := map[trace.Pair]int{}
+	for i, m := range messages {
+		if int(m.From)%(len(messages)/mostProbes+1) != 0 {
+			continue
+		}
+		if _, ok := groups[m.Pair]; !ok {
+			groups[m.Pair], byPair = len(byPair), append(byPair, nil)
+		}
+		probe := skew.Probe{Inbox: int(m.To), Time: times[i]}
+		all, byPair[groups[m.Pair]] = append(all, probe), append(byPair[groups[m.Pair]], probe)
+	}
+	switch ofPair, ofTime := test.Run(byPair), test.Run(test.ByTime(all)); {
+	case ofTime.Distance > 1.25*ofPair.Distance && ofTime.Distance > 2*ofTime.Missing*ofTime.Missing:
+		return "the time that a message takes changes over the capture: a clock drifts or was set, or the taps paused"
+	case ofPair != (skew.Misfit{}) || ofTime != (skew.Misfit{}):
+		return "many messages do not take the time that the records as a whole show: the users' clocks disagree or drift, their links differ in latency, or the taps missed them"
+	}
+	return ""
+}
+
+// falseBursts returns the share of the entries that repeat another, or 0 if the truth and
+// chance explain them. An observer takes a burst among dummies for real messages.
+func falseBursts(o *trace.Observed, messages []trace.Message, strangers unscored, tick time.Duration) float64 {
+	const fewest = 10
+	var entries, repeats float64
+	for b := range o.Batches() {
+		for _, c := range b.In {
+			entries, repeats = entries+float64(c.N), repeats+float64(c.N-1)
+		}
+	}
+	explained, last := fewest+float64(strangers.sent)+entries*o.Public().Cover.Rate()*tick.Seconds(), map[trace.Sender]time.Duration{}
+	for _, m := range messages {
+		if before, ok := last[m.From]; ok && m.Time-before <= max(tick, sameInstant) {
+			explained++
+		}
+		last[m.From] = m.Time
+	}
+	if repeats > explained+float64(len(messages))*(1-complete) {
+		return repeats / entries
+	}
+	return 0
+}
+
+// skewTest lists what is due to each receiver, and returns when each message entered.
+func skewTest(o *trace.Observed, messages []trace.Message, entries []int32, tick time.Duration) (skew.Test, []float64) {
+	model, frame, c := o.Delay(), o.Frame(), o.Public().Cover
+	_, variance := model.Lag().Moments()
+	from, until := model.Watched()
+	test := skew.Test{
+		Quantile: model.Lag().Quantile, Lost: model.Lost(), From: from.Seconds(), Until: (until - model.Mean()).Seconds(),
+		Width: max(math.Sqrt(variance)/2, loopsResolve*c.Additive().Loop*variance, 2*tick.Seconds()),
+	}
+	times, sent, due := make([]float64, len(messages)), make([][]float64, len(frame.Senders)), make([][]float64, len(frame.Receivers))
+	var unplaced int
+	for i, m := range messages {
+		if times[i] = m.Time.Seconds(); c.Send+c.Pad > 0 && entries[i] >= 0 {
+			times[i] = o.Batch(int(entries[i])).Time.Seconds()
+		} else if c.Send+c.Pad > 0 { // it waited for a slot
+			times[i], unplaced = times[i]+1/(c.Send+c.Pad), unplaced+1
+		}
+		sent[m.From], due[m.To] = append(sent[m.From], times[i]), append(due[m.To], times[i])
+	}
+	if float64(unplaced) > (1-agreeing)*float64(len(messages)) {
+		test.Width = max(test.Width, loopsResolve/(c.Send+c.Pad))
+	}
+	seconds := func(activity []trace.Activity) (all []float64) {
+		for _, a := range activity {
+			for range a.N {
+				all = append(all, o.Batch(int(a.Batch)).Time.Seconds())
+			}
+		}
+		return all
+	}
+	for to, name := range frame.Receivers {
+		slices.Sort(due[to])
+		inbox := skew.Inbox{Exits: seconds(o.Received(trace.Receiver(to))), Due: []skew.Entries{{Times: due[to], Weight: 1}}}
+		if self, ok := frame.Sender(name); ok && c.Additive().Loop > 0 {
+			looped := c.Additive().Loop / c.Rate()
+			slices.Sort(sent[self])
+			inbox.Due = append(inbox.Due, skew.Entries{Times: seconds(o.Sent(self)), Weight: looped}, skew.Entries{Times: sent[self], Weight: -looped})
+		}
+		test.Inboxes = append(test.Inboxes, inbox)
+	}
+	return test, times
+}
