@@ -116,7 +116,7 @@ func (t taps) overlap() (entries, exits interval) {
 	if first := t.out.times[0]; t.missesExits(interval{-MaxSpan, first}) {
 		entries.from = first - t.mean
 	}
-	if last := t.out.times[len(t.out.times)-1]; t.missesExits(interval{last, last + MaxSpan}) {
+	if last := t.out.times[len(t.out.times)-1]; t.missesExits(interval{last + t.shortest, last + MaxSpan}) { // not merely still in the mix
 		entries.until = last - t.mean
 	}
 	if first := t.in.times[0]; t.missesEntries(interval{-MaxSpan, first}) {

@@ -108,9 +108,10 @@ func skewTest(o *trace.Observed, messages []trace.Message, entries []int32, tick
 		}
 		return all
 	}
+	delivered := deliveredDummies(o, times)
 	for to, name := range frame.Receivers {
 		slices.Sort(due[to])
-		inbox := skew.Inbox{Exits: seconds(o.Received(trace.Receiver(to))), Due: []skew.Entries{{Times: due[to], Weight: 1}}}
+		inbox := skew.Inbox{Exits: seconds(o.Received(trace.Receiver(to))), Due: append([]skew.Entries{{Times: due[to], Weight: 1}}, delivered...)}
 		if self, ok := frame.Sender(name); ok && c.Additive().Loop > 0 {
 			looped := c.Additive().Loop / c.Rate()
 			slices.Sort(sent[self])
@@ -119,4 +120,30 @@ func skewTest(o *trace.Observed, messages []trace.Message, entries []int32, tick
 		test.Inboxes = append(test.Inboxes, inbox)
 	}
 	return test, times
+}
+
+// deliveredDummies returns what each receiver gets of all entries but the messages. Dummies
+// follow the users' sessions, and so crowd around messages. Every so many stand for the rest.
+func deliveredDummies(o *trace.Observed, messages []float64) []skew.Entries {
+	const weight = 0.1 // of one that is kept
+	c := o.Public().Cover
+	if c.Additive().Deliver == 0 {
+		return nil
+	}
+	each := c.Additive().Deliver / c.Rate() / float64(len(o.Frame().Receivers))
+	due := []skew.Entries{{Weight: weight}, {Weight: -weight}}
+	var sums [2]float64
+	add := func(list int, at, packets float64) {
+		for sums[list] += each * packets; sums[list] >= weight; sums[list] -= weight {
+			due[list].Times = append(due[list].Times, at)
+		}
+	}
+	for b := range o.Len() {
+		in, _ := o.Totals(b)
+		add(0, o.Batch(b).Time.Seconds(), float64(in))
+	}
+	for _, at := range slices.Sorted(slices.Values(messages)) {
+		add(1, at, 1)
+	}
+	return due
 }

@@ -10,7 +10,7 @@
 //
 // They share no code with the cover model of the other observers. So if one of them
 // beats package joint, the fault is in that model, and the mix is less safe than
-// joint says. All answer for any mix, and give no uncertainty.
+// joint says. All answer for any mix, and give no intervals.
 package guard
 
 import "github.com/mixaudit/mixaudit/trace"
