@@ -121,11 +121,10 @@ func (o *Observed) add(b Batch) error {
 		o.arrivals[i] = slices.Clone(b.Arrivals)
 	}
 
-	in, out := total(b.In), total(b.Out)
-	switch features := o.public.Features(); {
-	case features&(Pooled|Continuous) != 0:
-		// The mix may have held packets when observation began.
-	case out > in, out < in && features&(DroppedDummies|Padding) == 0:
+	if o.public.Pool > 0 || o.public.continuous() {
+		return nil // the mix may have held packets when observation began
+	}
+	if in, out := total(b.In), total(b.Out); out > in || out < in && o.public.Features()&(DroppedDummies|Padding) == 0 {
 		return fmt.Errorf("%d packets went in and %d came out: declare the mix's delay or cover traffic, and check that every user is tapped", in, out)
 	}
 	return nil

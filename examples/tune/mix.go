@@ -17,7 +17,7 @@ import (
 const aboutMix = `Finds the cheapest mix and cover traffic that keep the exposure of a log under a target.
 LOG is a table of sender, receiver and time. With no LOG it uses a built-in synthetic one.
 With -mix it scores those mixes, at every combination of the cover rates given, and no others.
-With -system it varies that system's send rate, fill and delay, unless you list values of your own.
+With -system it varies that system's send rate, fill, delay and mailbox, unless you list values of your own.
 
 For a mesh, see: tune -topology FILE -h`
 

@@ -164,8 +164,10 @@ func (m MixSearch) Run(ctx context.Context) (MixTuning, error) {
 			continue
 		}
 		threat := mixnet.System{Mix: setting.Mix, Cover: setting.Cover, Network: *setting.Network}.ThreatModel()
-		if !strings.Contains(s.result.Finding, threat) {
-			s.result.Finding += " " + threat
+		for sentence := range strings.SplitAfterSeq(threat+" ", ". ") {
+			if sentence = strings.TrimSpace(sentence); !strings.Contains(s.result.Finding, sentence) {
+				s.result.Finding += " " + sentence
+			}
 		}
 	}
 	result := MixTuning{Tuning: s.result, Windows: s.spans}

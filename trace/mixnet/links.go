@@ -75,6 +75,7 @@ func (r *run) traceLinks(ctx context.Context, packets []packet, entry, exit []in
 // moves holds each packet's mix.
 func (r *run) traceLayer(moves []event, arrivals, departures []key, candidates [][]share) (ok bool) {
 	pools, budget := make([]pool, r.Width), min(mostShares, mostCandidates*len(moves))
+	var free []share
 	for _, out := range departures {
 		for ; len(arrivals) > 0 && arrivals[0].at <= out.at; arrivals = arrivals[1:] {
 			if i := arrivals[0].place; !r.corrupt[moves[i].user] {
@@ -82,7 +83,7 @@ func (r *run) traceLayer(moves []event, arrivals, departures []key, candidates [
 			}
 		}
 		if !r.corrupt[out.user] {
-			candidates[out.place] = pools[int(out.user)%r.Width].take()
+			candidates[out.place] = pools[int(out.user)%r.Width].take(&free)
 			if budget -= len(candidates[out.place]); budget < 0 {
 				return false
 			}
@@ -94,11 +95,19 @@ func (r *run) traceLayer(moves []event, arrivals, departures []key, candidates [
 // A pool is what an observer knows of the packets in one mix.
 type pool struct {
 	packets       int
-	shares, spare []share
+	lone          []share // of a packet that has had the mix to itself, and so leaves as it came
+	shares, spare []share // otherwise
 }
 
 func (p *pool) add(more []share) {
+	if p.packets++; p.packets == 1 {
+		p.lone, p.shares = more, p.shares[:0]
+		return
+	}
 	sum, held := p.spare[:0], p.shares
+	if p.lone != nil {
+		held, p.lone = p.lone, nil
+	}
 	for _, s := range more {
 		for ; len(held) > 0 && held[0].entry <= s.entry; held = held[1:] {
 			if held[0].entry == s.entry {
@@ -109,14 +118,23 @@ func (p *pool) add(more []share) {
 		}
 		sum = append(sum, s)
 	}
-	sum = append(sum, held...)
-	p.packets, p.shares, p.spare = p.packets+1, sum, p.shares
+	p.shares, p.spare = append(sum, held...), p.shares
 }
 
-func (p *pool) take() []share {
-	taken, kept := make([]share, 0, len(p.shares)), p.shares[:0]
+// take returns the shares of a packet that leaves. It cuts them from free, to spare the allocator.
+func (p *pool) take(free *[]share) (taken []share) {
+	const block = 1 << 14
+	if p.packets--; p.lone != nil {
+		taken, p.lone = p.lone, nil
+		return taken
+	}
+	if len(*free) < len(p.shares) {
+		*free = make([]share, max(len(p.shares), block))
+	}
+	taken = (*free)[:0]
+	kept := p.shares[:0]
 	for _, s := range p.shares {
-		part := s.p / float32(p.packets)
+		part := s.p / float32(p.packets+1)
 		if part >= leastShare {
 			taken = append(taken, share{s.entry, part})
 		}
@@ -124,6 +142,6 @@ func (p *pool) take() []share {
 			kept = append(kept, s)
 		}
 	}
-	p.packets, p.shares = p.packets-1, kept
+	p.shares, *free = kept, (*free)[len(taken):]
 	return taken
 }

@@ -3,6 +3,7 @@ package mixnet
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/mixaudit/mixaudit/internal/seed"
@@ -91,6 +92,9 @@ type run struct {
 	corrupt    []bool          // of each mix, layer by layer
 	deliveries []delivery      // of each message
 	packets    []packet        // the real ones
+
+	route   rand.PCG   // scratch: that of the packet which is crossing a layer
+	onRoute *rand.Rand // draws from route
 }
 
 func newRun(ctx context.Context, t trace.Traffic, c Config) (*run, error) {
@@ -103,6 +107,7 @@ func newRun(ctx context.Context, t trace.Traffic, c Config) (*run, error) {
 	}
 	r := &run{Network: c.Network, cover: public.Cover, seed: c.Seed, span: t.Span()}
 	r.path, _ = c.path()
+	r.onRoute = rand.New(&r.route)
 	r.Width, r.Gateways = max(r.Width, 1), max(r.Gateways, 1)
 	listed, err := listSessions(r.Online, t.Frame, c.Start, r.span)
 	if err != nil {

@@ -58,15 +58,15 @@ func newWalk(route uint64, sent time.Duration) walk {
 
 // cross takes a walk through its next layer, and returns the mix.
 func (r *run) cross(w *walk, layer int) (node int) {
-	node = layer*r.Width + int(w.source.Uint64()%uint64(r.Width))
-	w.at = after(w.at, exponential(w.source.Uint64())*r.path.Delay.Seconds()+1e-9)
+	r.route = w.source // a generator of the walk's own would be allocated for each packet
+	node = layer*r.Width + r.onRoute.IntN(r.Width)
+	w.at = after(w.at, r.onRoute.ExpFloat64()*r.path.Delay.Seconds()+1e-9)
+	w.source = r.route
 	return node
 }
 
 // uniform turns random bits into a number above 0, and at most 1.
 func uniform(bits uint64) float64 { return float64(bits>>11+1) / (1 << 53) }
-
-func exponential(bits uint64) float64 { return -math.Log(uniform(bits)) }
 
 // launch draws a packet's route, and whether it is lost.
 func (r *run) launch(p packet, rng *rand.Rand) packet {

@@ -13,6 +13,7 @@ import (
 
 // systemLadders start from a deployed system. For each kind of fill they vary the
 // rate of its slots, and its delay. Its other streams keep in proportion to the slots.
+// They also try the mailboxes that hide more than its own.
 func systemLadders(system study.MixSetting, w trace.Window) []study.Ladder[study.MixSetting] {
 	type setting = study.MixSetting
 	ladders := []study.Ladder[setting]{{Name: "as deployed", Settings: []setting{system}}}
@@ -37,7 +38,27 @@ func systemLadders(system study.MixSetting, w trace.Window) []study.Ladder[study
 			addDelays(fmt.Sprintf("delay, fill %v", fill), sending(system, system.Cover.Send, fill))
 		}
 	}
-	return ladders
+	return append(ladders, mailboxLadders(system, rates)...)
+}
+
+// mailboxLadders try a padded mailbox, and one that is fetched by round trip at each of the send rates.
+func mailboxLadders(system study.MixSetting, rates []float64) (ladders []study.Ladder[study.MixSetting]) {
+	own, c := system.Network.Mailbox, system.Cover
+	if c.Send == 0 || own.RoundTrip {
+		return nil
+	}
+	with := func(box mixnet.Mailbox, rate float64) study.MixSetting {
+		s, network := system, *system.Network
+		network.Mailbox, s.Network = box, &network
+		return sending(s, rate, c.Fill)
+	}
+	if own.Pad == 0 {
+		padded := with(mixnet.Mailbox{Pull: cmp.Or(own.Pull, time.Second), Pad: 10}, c.Send)
+		ladders = append(ladders, study.Ladder[study.MixSetting]{Name: "padded mailbox", Settings: []study.MixSetting{padded}})
+	}
+	return append(ladders, ladder("send rate, round-trip mailbox", func(rate float64) study.MixSetting {
+		return with(mixnet.Mailbox{RoundTrip: true}, rate)
+	}, rates...))
 }
 
 // sending returns a system with other slots.
