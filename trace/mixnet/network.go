@@ -73,7 +73,8 @@ type Mailbox struct {
 	Pad  int           `json:"pad"`     // with Pull: every answer has exactly so many packets
 
 	// RoundTrip has the client fetch each packet through the mixes, in a slot. Every
-	// packet that it sends, dummies too, is then answered by exactly one.
+	// packet that it sends, dummies too, is then answered by exactly one. The links
+	// still show to which gateway a packet goes.
 	RoundTrip bool `json:"round_trip"`
 }
 

@@ -60,6 +60,7 @@ func TestAnHonestGatewayHidesItsMailboxes(t *testing.T) {
 	traffic := chat(30, 300, trace.Week)
 	for _, s := range []mixnet.System{mixnet.Loopix(), mixnet.Katzenpost()} {
 		s.Cover.AlwaysOnline, s.Network.Gateways, s.Mix = true, 4, path(time.Millisecond)
+		s.Cover.Fill = trace.FillDrop // among loops, a packet to another gateway stands out
 		for _, s.Network.Threat.Gateways = range []float64{0, 0.5, 1} {
 			e, _ := score(t, correlator{2}, replay(t, traffic, s).Observed, replay(t, traffic, s).Truth)
 			// The users are spread over the gateways at random, so only the ends are exact.
@@ -67,6 +68,17 @@ func TestAnHonestGatewayHidesItsMailboxes(t *testing.T) {
 				t.Errorf("%s with %v of the gateways corrupt: an exposure of %.2f", s.Network.Name, share, e)
 			}
 		}
+	}
+}
+
+// However a user fetches its mail, the links show at which gateway a message is left.
+func TestARoundTripDoesNotHideTheGateway(t *testing.T) {
+	traffic, s := chat(20, 300, 16*trace.Week), mixnet.Nym()
+	s.Network.Mailbox.RoundTrip = true
+	many := simpleExposure(t, traffic, s)
+	s.Network.Gateways = 1
+	if one := simpleExposure(t, traffic, s); many < 0.7 || one > noise {
+		t.Errorf("exposures of %.2f with 50 gateways, and %.2f with one", many, one)
 	}
 }
 

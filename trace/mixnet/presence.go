@@ -133,7 +133,7 @@ func (t *timeline) controls(a, b int) float64 {
 }
 
 // scores rank a pair in several ways, each of which finds some that the others miss.
-type scores [6]float64
+type scores [7]float64
 
 // scores returns what speaks for one user's writing to another, who is seen to write back so often.
 func (p *presence) scores(a, b int, seenBack float64) scores {
@@ -153,7 +153,8 @@ func (p *presence) scores(a, b int, seenBack float64) scores {
 		replies += math.Sqrt(counts[a*n+b] + counts[b*n+a])
 		mutual += math.Sqrt(min(counts[a*n+b], counts[b*n+a]))
 	}
-	return scores{activeA + activeB + busy, odds, replies, mutual, seenBack, odds + replyWeight*(replies+math.Sqrt(seenBack))}
+	quiet := odds - (activeA+activeB)/2 // where all have few contacts, a busy user's chance partners mislead
+	return scores{activeA + activeB + busy, odds, quiet, replies, mutual, seenBack, odds + replyWeight*(replies+math.Sqrt(seenBack))}
 }
 
 // activities returns when each user is seen to write or to come online, and when to receive.
@@ -164,7 +165,7 @@ func (s *shortcut) activities() (writes, receipts [][]activity) {
 		from, to := s.clients[g.From], &s.users[g.To]
 		if s.showsWriting(g) {
 			a := activity{at: g.entry, gateway: none}
-			if s.Mailbox.Pad > 0 && s.Threat.links() && s.Gateways > 1 {
+			if s.Mailbox.opaque() && s.Threat.links() && s.Gateways > 1 {
 				a.gateway = to.gateway
 			}
 			writes[from.self] = append(writes[from.self], a)

@@ -65,11 +65,11 @@ func (r *run) place() {
 		switch {
 		case gateways[u.gateway]:
 			u.visibility = onArrival
-		case !u.tapped || r.Mailbox.RoundTrip:
+		case !u.tapped || r.Mailbox.RoundTrip && r.Gateways == 1:
 			u.visibility = hidden
-		case r.Mailbox.Pad > 0 && r.Threat.links():
+		case r.Mailbox.opaque() && r.Threat.links():
 			u.visibility = atGateway
-		case r.Mailbox.Pad > 0:
+		case r.Mailbox.opaque():
 			u.visibility = hidden
 		case r.Threat.links():
 			// It sees the gateway keep a packet, and later for whom. It is told the two at once.

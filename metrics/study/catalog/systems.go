@@ -41,24 +41,25 @@ func systemLadders(system study.MixSetting, w trace.Window) []study.Ladder[study
 	return append(ladders, mailboxLadders(system, rates)...)
 }
 
-// mailboxLadders try a padded mailbox, and one that is fetched by round trip at each of the send rates.
+// mailboxLadders try a padded mailbox, and at each of the send rates one that is fetched by
+// round trip. All of those are at one gateway, or the links would show whose a packet is.
 func mailboxLadders(system study.MixSetting, rates []float64) (ladders []study.Ladder[study.MixSetting]) {
-	own, c := system.Network.Mailbox, system.Cover
-	if c.Send == 0 || own.RoundTrip {
+	own, c := *system.Network, system.Cover
+	if c.Send == 0 || own.Mailbox.RoundTrip && own.Gateways <= 1 {
 		return nil
 	}
-	with := func(box mixnet.Mailbox, rate float64) study.MixSetting {
-		s, network := system, *system.Network
-		network.Mailbox, s.Network = box, &network
-		return sending(s, rate, c.Fill)
+	padded, fetched := own, own
+	padded.Mailbox = mixnet.Mailbox{Pull: cmp.Or(own.Mailbox.Pull, time.Second), Pad: 1} // sending widens it
+	fetched.Mailbox, fetched.Gateways = mixnet.Mailbox{RoundTrip: true}, 1
+	add := func(name string, network *mixnet.Network, rates ...float64) {
+		system.Network = network
+		ladders = append(ladders, ladder(name, func(rate float64) study.MixSetting { return sending(system, rate, c.Fill) }, rates...))
 	}
-	if own.Pad == 0 {
-		padded := with(mixnet.Mailbox{Pull: cmp.Or(own.Pull, time.Second), Pad: 10}, c.Send)
-		ladders = append(ladders, study.Ladder[study.MixSetting]{Name: "padded mailbox", Settings: []study.MixSetting{padded}})
+	if own.Mailbox.Pad == 0 {
+		add("padded mailbox", &padded, c.Send)
 	}
-	return append(ladders, ladder("send rate, round-trip mailbox", func(rate float64) study.MixSetting {
-		return with(mixnet.Mailbox{RoundTrip: true}, rate)
-	}, rates...))
+	add("send rate, round-trip mailbox", &fetched, rates...)
+	return ladders
 }
 
 // sending returns a system with other slots.
