@@ -139,24 +139,15 @@ func (b *builder) countEdges(exits int) (edges int) {
 }
 
 func (b *builder) addEntries(dropRate, keptRate float64) {
-	times := make([][]float64, len(b.o.Frame().Senders))
-	for batch := range b.o.Batches() {
-		for _, in := range batch.In {
-			for range in.N {
-				b.senders, times[in.User] = append(b.senders, in.User), append(times[in.User], batch.Time.Seconds())
-			}
-		}
-	}
-	odds, span, cover := make([][]float64, len(times)), b.o.Frame().Span().Seconds(), b.o.Public().Cover
-	cover.AlwaysOnline = cover.AlwaysOnline || !b.o.Delay().Continuous() // a flush's time shows no gaps
-	for from := range times {
-		odds[from] = sessionOdds(times[from], span, b.messages/span, cover)
-	}
-	b.entries = make([]entry, len(b.senders))
+	b.entries = make([]entry, b.first[b.o.Len()])
+	factors := dummyFactors(b.o, b.messages)
 	for batch := range b.o.Len() {
+		for _, in := range b.o.Batch(batch).In {
+			b.senders = append(b.senders, slices.Repeat([]trace.Sender{in.User}, int(in.N))...)
+		}
 		for i := b.first[batch]; i < b.first[batch+1]; i++ {
-			from, e := b.senders[i], &b.entries[i]
-			e.dummy, odds[from] = 1/odds[from][0], odds[from][1:]
+			e := &b.entries[i]
+			e.dummy = factors[i]
 			kept := e.dummy*keptRate + b.messages
 			e.unmatched = e.dummy*dropRate + kept*b.o.Delay().Unseen(batch) + unexplained*b.messages
 			e.total = e.dummy*dropRate + kept
@@ -204,6 +195,6 @@ func (b *builder) addExit(batch int, to trace.Receiver) {
 	b.exits = append(b.exits, exit{
 		stray:       (b.o.Delay().Stray(batch)+unexplained*b.real*arriving)/float64(len(frame.Receivers)) + tiny,
 		suspectsEnd: int32(len(b.suspects)), loopsEnd: int32(len(b.loops)),
-		epoch: int32(min(int(b.o.Batch(batch).Time/frame.Epoch), frame.Epochs-1)),
+		epoch: int32(b.o.Epoch(batch)),
 	})
 }

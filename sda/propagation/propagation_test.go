@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/combin"
 	"pgregory.net/rapid"
 
 	"github.com/mixaudit/mixaudit/internal/seed"
@@ -125,6 +127,52 @@ func TestAGapMarksTheMessagesAroundIt(t *testing.T) {
 	}
 }
 
+// Three users send six packets, so every matching can be weighed.
+func TestTheSamplerAgreesWithEnumeration(t *testing.T) {
+	var batches []trace.Batch
+	for i, user := range []trace.Sender{0, 1, 0, 2, 1, 0} {
+		batches = append(batches, trace.Batch{Time: time.Duration(i) * time.Second, In: []trace.Count[trace.Sender]{{User: user, N: 1}}})
+	}
+	for i, user := range []trace.Receiver{1, 0, 2, 1, 2, 0} {
+		batches = append(batches, trace.Batch{Time: time.Duration(6+i) * time.Second, Out: []trace.Count[trace.Receiver]{{User: user, N: 1}}})
+	}
+	public := trace.Public{Delay: 2 * time.Second, Hops: 3, Cover: trace.Cover{Loop: 0.2, AlwaysOnline: true}}
+	frame := trace.Frame{Senders: names(3), Receivers: names(3), Epoch: 15 * time.Second, Epochs: 1}
+	s := newSampler(testenv.Must(trace.NewObserved(frame, public, slices.Values(batches))), seed.Rand(1, "sampler"))
+
+	want, got, total := make([]float64, 9), make([]float64, 9), 0.0
+	for _, entries := range combin.Permutations(6, 6) {
+		weight, counts := 1.0, make([]float64, 9)
+		for exit, entry := range entries {
+			if weight *= s.o.Delay().Likelihood(entry, 6+exit); s.isLoop(int32(entry), int32(exit)) {
+				weight *= 0.2 * 15
+			} else {
+				counts[s.pair(int32(entry), int32(exit))]++
+			}
+		}
+		for _, n := range counts {
+			var mean float64
+			for k, p := range newRates(frame, firstMessages).prior(&pair{}) {
+				mean += p * math.Pow(levels[k], n) * math.Exp(-levels[k])
+			}
+			weight *= mean
+		}
+		floats.AddScaled(want, weight, counts)
+		total += weight
+	}
+	floats.Scale(1/total, want)
+	const draws = 20_000
+	for range draws {
+		s.sweep(1, 3)
+		for p, n := range s.counts {
+			got[p] += float64(n) / draws
+		}
+	}
+	if !floats.EqualApprox(got, want, 0.03) {
+		t.Errorf("the pairs have %.3f messages, want %.3f", got, want)
+	}
+}
+
 // ring has each user write to the next, at random times in an hour.
 func ring(users, each int) trace.Traffic {
 	t := trace.Traffic{Frame: trace.Frame{Senders: names(users), Receivers: names(users), Epoch: 15 * time.Minute, Epochs: 4}}
@@ -138,12 +186,15 @@ func ring(users, each int) trace.Traffic {
 }
 
 func TestItSeesThroughEachKindOfDummy(t *testing.T) {
-	for _, fill := range []trace.Fill{trace.FillDrop, trace.FillLoop, trace.FillDeliver} {
-		c := mix.Config{Mix: mix.Continuous{Delay: 500 * time.Millisecond, Hops: 3}, Cover: trace.Cover{Send: 0.05, Fill: fill, AlwaysOnline: true}, Seed: 1}
-		run := testenv.Must(mix.Replay(t.Context(), ring(20, 40), c))
+	for name, cover := range map[string]trace.Cover{
+		"dropped": {Drop: 0.05}, "delivered": {Deliver: 0.05}, "loops": {Loop: 0.05}, "loops that overlap": {Loop: 0.05, Send: 0.05, Fill: trace.FillLoop},
+	} {
+		cover.AlwaysOnline = true
+		c := mix.Config{Mix: mix.Continuous{Delay: 2 * time.Second, Hops: 3}, Cover: cover, Seed: 1}
+		run := testenv.Must(mix.Replay(t.Context(), ring(10, 60), c))
 		estimates := testenv.Must(Estimator{}.Estimate(t.Context(), run.Observed, trace.Options{}))
 		if e := testenv.Must(metrics.Rank(t.Context(), estimates, run.Observed, run.Truth, 0, trace.Options{})).Exposure(); e.Share < 0.9 {
-			t.Errorf("fill %v: an exposure of %.2f", fill, e.Share)
+			t.Errorf("%s: an exposure of %.2f", name, e.Share)
 		}
 	}
 }
@@ -151,7 +202,7 @@ func TestItSeesThroughEachKindOfDummy(t *testing.T) {
 func TestItRefusesWhatItCannotWeigh(t *testing.T) {
 	for name, c := range map[string]mix.Config{
 		"padding":     {Mix: mix.Continuous{Delay: time.Second}, Cover: trace.Cover{Pad: 0.01}},
-		"heavy loops": {Mix: mix.Continuous{Delay: time.Minute}, Cover: trace.Cover{Loop: 0.01}},
+		"heavy loops": {Mix: mix.Continuous{Delay: time.Minute}, Cover: trace.Cover{Loop: 0.05}},
 		"many edges":  {Mix: mix.Continuous{Delay: 10 * time.Minute}, Cover: trace.Cover{Deliver: 0.2}},
 	} {
 		run := testenv.Must(mix.Replay(t.Context(), ring(20, 40), c))

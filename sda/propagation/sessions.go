@@ -10,6 +10,28 @@ import (
 // longestGap, in mean gaps between dummies, is as sure a break as any longer one.
 const longestGap = 30
 
+// dummyFactors returns, for each entry in order, how its time scales the odds that it is
+// a dummy, if each sender has about so many messages.
+func dummyFactors(o *trace.Observed, messages float64) (factors []float64) {
+	times, senders := make([][]float64, len(o.Frame().Senders)), []trace.Sender(nil)
+	for batch := range o.Batches() {
+		for _, in := range batch.In {
+			for range in.N {
+				senders, times[in.User] = append(senders, in.User), append(times[in.User], batch.Time.Seconds())
+			}
+		}
+	}
+	odds, span, cover := make([][]float64, len(times)), o.Frame().Span().Seconds(), o.Public().Cover
+	cover.AlwaysOnline = cover.AlwaysOnline || !o.Delay().Continuous() // a flush's time shows no gaps
+	for from := range times {
+		odds[from] = sessionOdds(times[from], span, messages/span, cover)
+	}
+	for _, from := range senders {
+		factors, odds[from] = append(factors, 1/odds[from][0]), odds[from][1:]
+	}
+	return factors
+}
+
 // sessionOdds returns the factor by which the gaps between one sender's packets raise
 // the odds that each is real. Its times are in seconds, and it writes at some rate.
 //
