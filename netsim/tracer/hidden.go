@@ -94,16 +94,17 @@ func (r *hopRecord) onlyBranches(e netsim.Estimates) bool {
 	for _, h := range r.Hops {
 		sent[h.From]++
 	}
+	starts, _ := margins(e)
 	var transmitters, sources float64
 	for d, n := range sent {
 		if n > 0 {
 			transmitters++
 		}
-		if n > 0 && floats.Sum(e.Packets[d*e.Devices:(d+1)*e.Devices]) > sourceShare*n {
+		if n > 0 && starts[d] > sourceShare*n {
 			sources++
 		}
 	}
-	return sources > branchSources*transmitters && float64(len(r.Hops)) < branchHops*floats.Sum(e.Packets)
+	return sources > branchSources*transmitters && float64(len(r.Hops)) < branchHops*floats.Sum(starts)
 }
 
 const (
