@@ -3,6 +3,8 @@ package skew
 import (
 	"math"
 	"math/cmplx"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const (
@@ -19,8 +21,37 @@ const (
 	leastOffset = 0.1 // packets in a balance; less does no harm
 )
 
-// Loops are one user's entries and exits, each in order.
+// Loops are the times of one user's entries and exits.
 type Loops struct{ Entries, Exits []float64 }
+
+// steps returns the change in the mean balance from each window to the next.
+func (u Loops) steps(mean, from, width float64, windows int) []float64 {
+	steps := make([]float64, windows)
+	for _, t := range u.Entries {
+		spread(steps, max((t-from)/width, 0), 1)
+	}
+	for _, t := range u.Exits {
+		spread(steps, max((t-mean-from)/width, 0), -1)
+	}
+	return steps
+}
+
+// Lone returns at least how many loops lack an entry or an exit. Each is a step in
+// its user's balance, which so becomes a random walk. The arguments are those of [Phase].
+func Lone(users []Loops, rate, mean, variance, from, until float64) float64 {
+	width := (until - from) / fewestWindows
+	if width < windowInNoise*rate*variance {
+		return 0
+	}
+	var squares float64
+	for _, u := range users {
+		steps := u.steps(mean, from, width, fewestWindows)[1:]
+		squares += floats.Dot(steps, steps)
+	}
+	n := float64(len(users) * (fewestWindows - 1))
+	noise := 2 * rate * variance / width * (n + surprise*math.Sqrt(3*n))
+	return 1.5 * max(squares-noise, 0) // two windows' means share a step, and so see 2/3 of its square
+}
 
 // Phase returns by how much the mean delay is longer than thought, and by how much it grows in a
 // second. Each is 0 unless the balances show it clearly. Users send so many loops a second.
@@ -35,16 +66,8 @@ func Phase(users []Loops, rate, mean, variance, from, until float64) (offset, dr
 	}
 	phasors := make([]complex128, int((until-from)/width))
 	for _, u := range users {
-		steps := make([]float64, len(phasors)) // from each window's mean balance to the next's
-		add := func(times []float64, lag, sign float64) {
-			for _, t := range times {
-				spread(steps, max((t-lag-from)/width, 0), sign)
-			}
-		}
-		add(u.Entries, 0, 1)
-		add(u.Exits, mean, -1)
 		var level float64
-		for k, step := range steps {
+		for k, step := range u.steps(mean, from, width, len(phasors)) {
 			level += step
 			phasors[k] += cmplx.Rect(1, 2*math.Pi*level)
 		}

@@ -2,8 +2,8 @@
 //
 // [Test] asks whether the lag from an entry to its exit depends on a group, such as the pair
 // of users or the part of the capture. [Phase] measures the exits' clock far more finely,
-// from the balance of heavy loops. Neither needs to know which exit a packet was.
-// Times are in seconds.
+// from the balance of heavy loops, and [Lone] counts the loops that a tap missed. None needs
+// to know which exit a packet was. Times are in seconds.
 package skew
 
 import (

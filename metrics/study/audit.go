@@ -43,7 +43,8 @@ type Estimator struct {
 	OnlyWith trace.Feature
 
 	// SlowInCrowds leaves the estimator out, with a note, where [AuditConfig.Population]
-	// makes the traffic large.
+	// makes the traffic large. One with a MaxPairs is also left out where many senders who
+	// are always online deliver heavy cover to a batch mix.
 	SlowInCrowds bool
 }
 

@@ -16,10 +16,11 @@ const (
 	// Under loops of rate λ and a delay of variance σ², lags are told apart to so many times λσ².
 	loopsResolve = 8
 
-	mostProbes = 20_000
+	hidingLoops = 0.25 // for each message, from which those with only one end hide the messages
+	mostProbes  = 20_000
 )
 
-// distorted is the doubt about a capture whose clocks are coarse or disagree, or whose rows repeat.
+// distorted is the doubt about a capture whose clocks are coarse or disagree, or whose rows repeat or are missing.
 // The records as a whole may then fit the model, but a better tap would show far more.
 func distorted(o *trace.Observed, messages []trace.Message, entries []int32, strangers unscored) string {
 	if !o.Delay().Independent() {
@@ -52,7 +53,35 @@ func distorted(o *trace.Observed, messages []trace.Message, entries []int32, str
 	case ofPair != (skew.Misfit{}) || ofTime != (skew.Misfit{}):
 		return "many messages do not take the time that the records as a whole show: the users' clocks disagree or drift, their links differ in latency, or the taps missed them"
 	}
+	if lone := loneLoops(o, test) - 2*float64(strangers.all); lone > hidingLoops*float64(len(messages)) {
+		return fmt.Sprintf("about %.0f loops lack an entry or an exit, and pass for messages beside the %d real ones: if a tap missed them, and the mix did not lose them, the leak is larger",
+			lone, len(messages))
+	}
 	return ""
+}
+
+// loneLoops counts the packets with only one end, given the truth. It is 0 unless all dummies
+// are loops, and they are so heavy that only a user's balance shows a message.
+func loneLoops(o *trace.Observed, test skew.Test) float64 {
+	mean, variance := o.Delay().Lag().Moments()
+	c := o.Public().Cover
+	if c.Additive().Loop < c.Rate() || c.Rate()*math.Sqrt(variance) < 1 {
+		return 0
+	}
+	users := make([]skew.Loops, len(test.Inboxes))
+	for i, inbox := range test.Inboxes {
+		users[i].Exits = slices.Clone(inbox.Exits)
+		for _, due := range inbox.Due {
+			for _, at := range due.Times {
+				if due.Weight > 0 {
+					users[i].Entries = append(users[i].Entries, at)
+				} else { // a message that the user sent
+					users[i].Exits = append(users[i].Exits, at+mean)
+				}
+			}
+		}
+	}
+	return skew.Lone(users, c.Rate(), mean, variance, test.From, test.Until)
 }
 
 // falseBursts returns the share of the entries that repeat another, or 0 if the truth and

@@ -138,14 +138,19 @@ func (r Record) ownSenders() (senders []trace.Sender) {
 	return senders
 }
 
-// withoutSlow returns the estimators that suit the record's population, and its notes.
+// withoutSlow returns the estimators that suit the record's population and cover, and its notes.
 func (r Record) withoutSlow(estimators []Estimator) (kept []Estimator, notes []string) {
-	if p := r.population; p == nil || p.Simulated == p.Own || r.Cost.Messages <= largeCrowd {
+	p, among := r.population, "users"
+	crowd := p != nil && p.Simulated != p.Own && r.Cost.Messages > largeCrowd
+	if !crowd && !r.everyPairMeets() {
 		return estimators, r.Notes
+	}
+	if !crowd {
+		among = "delivered dummies"
 	}
 	var slow []string
 	for _, e := range estimators {
-		if e.SlowInCrowds {
+		if e.SlowInCrowds && (crowd || e.MaxPairs > 0) {
 			slow = append(slow, e.Name)
 		} else {
 			kept = append(kept, e)
@@ -154,7 +159,18 @@ func (r Record) withoutSlow(estimators []Estimator) (kept []Estimator, notes []s
 	if slow == nil || kept == nil {
 		return estimators, r.Notes
 	}
-	return kept, append(slices.Clip(r.Notes), fmt.Sprintf("Left out as too slow among so many users: %s.", strings.Join(slow, ", ")))
+	return kept, append(slices.Clip(r.Notes), fmt.Sprintf("Left out as too slow among so many %s: %s.", among, strings.Join(slow, ", ")))
+}
+
+// everyPairMeets reports whether dummies put many pairs in every batch. An observer who
+// follows each pair on its own can then pass over none.
+func (r Record) everyPairMeets() bool {
+	const manyPairs, heavy = 2500, 10 // and dummies for each message
+	if r.Observed == nil || r.Observed.Delay().Continuous() {
+		return false
+	}
+	c, frame := r.Observed.Public().Cover, r.Observed.Frame()
+	return c.AlwaysOnline && c.Additive().Deliver*r.Cost.Overhead > heavy*c.Rate() && len(frame.Senders)*len(frame.Receivers) > manyPairs
 }
 
 // halvingsPerWatch returns how often the time is halved from one shorter watch to the next.

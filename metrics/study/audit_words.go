@@ -70,13 +70,13 @@ func (r AuditResult) Finding() string {
 	text += r.Population.premise() + r.Known.premise()
 	text += fmt.Sprintf("After watching for %s, the best observer (%s) can name %s of the %s that really talked while being right at least 9 times in 10. Those pairs carry %s of the messages.",
 		spanWords(r.Window.End().Sub(r.Window.Start)), r.Best, share, counted(e.Pairs, r.Known.noun()), words.Percent(e.Messages))
+	if outdone, ok := r.Score(r.Outdone); ok {
+		text += fmt.Sprintf(" It beats %s (%s), which should be the strongest, so neither has found all that there is.", r.Outdone, words.Percent(outdone.Exposure.Share))
+	}
 	if r.AttributedBy == r.Best {
 		text += fmt.Sprintf(" It traces %s of messages to their sender.", words.Percent(r.Attributed))
 	} else if r.AttributedBy != "" {
 		text += fmt.Sprintf(" Another (%s) traces %s of messages to their sender.", r.AttributedBy, words.Percent(r.Attributed))
-	}
-	if outdone, ok := r.Score(r.Outdone); ok {
-		text += fmt.Sprintf(" It beats %s (%s), which should be the strongest, so neither has found all that there is.", r.Outdone, words.Percent(outdone.Exposure.Share))
 	}
 	if c := r.Ceiling; c != nil && c.Converged {
 		text += fmt.Sprintf(" The search of %s has converged.", c.Estimator)

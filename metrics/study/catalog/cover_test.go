@@ -10,6 +10,7 @@ import (
 
 	"github.com/mixaudit/mixaudit/internal/testenv"
 	"github.com/mixaudit/mixaudit/metrics/study"
+	"github.com/mixaudit/mixaudit/metrics/study/catalog"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 )
@@ -54,5 +55,14 @@ func TestJointCountsTheMessagesAmongLoopixLoops(t *testing.T) {
 	}
 	if math.Abs(messages/float64(truth.Len())-1) > 0.15 || right < 0.88*sure || right < 100 {
 		t.Errorf("%.0f messages of %d; %v of the %v pairs at 0.9 are real", messages, truth.Len(), right, sure)
+	}
+}
+
+func TestHeavyDeliveredCoverLeavesSSDOut(t *testing.T) {
+	ssd := slices.DeleteFunc(catalog.DefaultEstimators(), func(e study.Estimator) bool { return e.Name != "ssd" && e.Name != "totals" })
+	c := study.AuditConfig{Mix: mix.Timed{Period: trace.Day}, Cover: trace.Cover{Deliver: 0.01, AlwaysOnline: true}, ExposureOnly: true}
+	r := testenv.Must(study.Audit(t.Context(), acquaintances(t, 80, 400, trace.Week), ssd, c))
+	if len(r.Scores) != 1 || !slices.Contains(r.Notes, "Left out as too slow among so many delivered dummies: ssd.") {
+		t.Errorf("%d scores, with the notes %q", len(r.Scores), r.Notes)
 	}
 }

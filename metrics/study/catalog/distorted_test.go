@@ -29,6 +29,13 @@ var (
 	heavyLoops = network{12, 70, 150, 0.05, trace.Cover{Loop: 20, AlwaysOnline: true}}
 )
 
+func (n network) start(t *testing.T) {
+	if n == heavyLoops && testing.Short() {
+		t.Skip("it has 36,000 loops")
+	}
+	t.Parallel()
+}
+
 // A row is one line of a capture, with the share of the capture that had passed by then.
 type row struct {
 	time, passed float64
@@ -100,24 +107,25 @@ func TestDistortedCapturesAreCaught(t *testing.T) {
 		distort func(*row)
 		cause   string
 	}{
-		"own clocks":                   {busy, ownClocks(0.3), "a clock is off"},
-		"own clocks that fit one law":  {quiet, ownClocks(0.5), "a clock is off"},
-		"own clocks among dropped":     {dropping, ownClocks(0.3), "clocks disagree"},
-		"own clocks among loops":       {looping, ownClocks(3), "clocks disagree"},
-		"own clocks among heavy loops": {heavyLoops, ownClocks(3), "clocks disagree"},
-		"a drift among dropped":        {dropping, drifting(0.4), "drift"},
-		"a clock that is set":          {quiet, set, "was set"},
-		"one that is set among loops":  {looping, set, "was set"},
-		"polled loops":                 {looping, exits(func(r row) float64 { return math.Ceil(r.time/5)*5 - r.time }), "polled"},
-		"a coarse clock":               {busy, func(r *row) { r.time = math.Floor(r.time) }, "rounded to 1 second"},
-		"a gap in the exits":           {looping, copied(true, 0.4, 0.5, 0), "no exit is recorded for 20"},
-		"a gap in the entries":         {quiet, copied(false, 0.4, 0.5, 0), "no entry is recorded"},
-		"repeated exits":               {looping, copied(true, 0.4, 0.45, 2), "rows are duplicated"},
-		"repeated entries":             {looping, copied(false, 0.4, 0.45, 2), "rows are duplicated"},
-		"repeated dropped dummies":     {dropping, copied(false, 0.4, 0.45, 2), "rows are duplicated"},
+		"own clocks":                    {busy, ownClocks(0.3), "a clock is off"},
+		"own clocks that fit one law":   {quiet, ownClocks(0.5), "a clock is off"},
+		"own clocks among dropped":      {dropping, ownClocks(0.3), "clocks disagree"},
+		"own clocks among loops":        {looping, ownClocks(3), "clocks disagree"},
+		"own clocks among heavy loops":  {heavyLoops, ownClocks(3), "clocks disagree"},
+		"a drift among dropped":         {dropping, drifting(0.4), "drift"},
+		"a clock that is set":           {quiet, set, "was set"},
+		"one that is set among loops":   {looping, set, "was set"},
+		"polled loops":                  {looping, exits(func(r row) float64 { return math.Ceil(r.time/5)*5 - r.time }), "polled"},
+		"a coarse clock":                {busy, func(r *row) { r.time = math.Floor(r.time) }, "rounded to 1 second"},
+		"a gap in the exits":            {looping, copied(true, 0.4, 0.5, 0), "no exit is recorded for 20"},
+		"a gap in the entries":          {quiet, copied(false, 0.4, 0.5, 0), "no entry is recorded"},
+		"rows missed among heavy loops": {heavyLoops, func(r *row) { r.copies = min(int(r.time*1e6)%500, 1) }, "if a tap missed them"},
+		"repeated exits":                {looping, copied(true, 0.4, 0.45, 2), "rows are duplicated"},
+		"repeated entries":              {looping, copied(false, 0.4, 0.45, 2), "rows are duplicated"},
+		"repeated dropped dummies":      {dropping, copied(false, 0.4, 0.45, 2), "rows are duplicated"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			c.start(t)
 			o, truth, err := c.record(c.distort)
 			said := fmt.Sprint(err)
 			if err == nil {
@@ -147,7 +155,7 @@ func TestDistortedCapturesAreMended(t *testing.T) {
 		"a tap of exits that stops soon": {looping, copied(true, 0.8, 2, 0), "left out"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			c.start(t)
 			o, truth, err := c.record(c.distort)
 			if err != nil {
 				t.Fatal(err)
@@ -155,9 +163,12 @@ func TestDistortedCapturesAreMended(t *testing.T) {
 			if doubts := testenv.Must(study.Capture(o, truth)).Doubts; doubts[0] != "" || !strings.Contains(o.Delay().String(), c.note) {
 				t.Fatalf("%v, with the doubts %q", o.Delay(), doubts)
 			}
+			if testing.Short() {
+				return
+			}
 			least := 0.9
 			if c.network == heavyLoops {
-				if least = 0.6; testing.Short() || !strings.Contains(name, "heavy") {
+				if least = 0.6; !strings.Contains(name, "heavy") {
 					return
 				}
 			}
