@@ -70,7 +70,7 @@ func tapOf[U User](o *Observed, counts func(int) []Count[U]) (s tap) {
 	for b, t := range o.times {
 		if all := counts(b); len(all) > 0 {
 			s.times, s.users = append(s.times, t), append(s.users, int32(all[0].User))
-			s.packets, s.repeated = s.packets+float64(total(all)), s.repeated+float64(int(total(all))-len(all))
+			s.packets, s.repeated = s.packets+float64(total(all)), s.repeated+float64(total(all)-len(all))
 		}
 	}
 	return s

@@ -130,7 +130,7 @@ func TestTheBestTestOnReplays(t *testing.T) {
 				}
 				traffic := trace.Traffic{Frame: trace.Frame{Senders: names, Receivers: names, Epoch: hour, Epochs: len(c.messages)}, Messages: sent}
 				if c.system.Cover.Send > 0 { // the worst case: known messages to a third user take Alice's other slots
-					traffic.Messages = append(sent, slices.Repeat([]trace.Message{{Pair: trace.Pair{From: 2, To: 2}, Time: 1}}, 30)...)
+					traffic.Messages = slices.Concat(sent, slices.Repeat([]trace.Message{{Pair: trace.Pair{From: 2, To: 2}, Time: 1}}, 30))
 				}
 				for run := range runs {
 					c.system.Seed = uint64(2*run + to)
