@@ -118,7 +118,8 @@ func (p *pool) add(more []share) {
 		}
 		sum = append(sum, s)
 	}
-	p.shares, p.spare = append(sum, held...), p.shares
+	sum = append(sum, held...)
+	p.shares, p.spare = sum, p.shares
 }
 
 // take returns the shares of a packet that leaves. It cuts them from free, to spare the allocator.
