@@ -18,10 +18,9 @@ type chain struct {
 	dyadTable
 	graph graph
 	rate  rate
+	pace  pace
 
-	// A rough chain is warming up, and takes the blocks' approximate weights for exact.
-	rough          bool
-	perPseudocount float32 // what a dyad's weight gains meanwhile
+	perPseudocount float32 // what a dyad's weight gains for each, while the chain warms up
 
 	block block
 	moved func(move) // if not nil, is told of each move in the dyads
@@ -34,7 +33,7 @@ func newChain(m *prior, pinned int, bits *rand.PCG) *chain {
 	p := m.problem
 	c := &chain{
 		problem: p, prior: m, bits: bits, rng: rand.New(bits),
-		graph: newGraph(m), rate: newRate(p), block: newBlock(p.nodes),
+		graph: newGraph(m), rate: newRate(p), pace: pace{worms: firstWorms}, block: newBlock(p.nodes),
 	}
 	for side := range p.sides {
 		c.mate[side] = slices.Repeat([]int32{none}, len(p.sides[side].packets))
@@ -71,77 +70,27 @@ func (c *chain) logPrior(m *prior) float64 {
 	return v
 }
 
-// weigh fills in the edit that adds a message or takes it out, and returns the change
-// in the log prior, apart from that of the contact graph.
-func (c *chain) weigh(e *edit, l link, sign int32) float64 {
-	e.from, e.to, e.sign = c.sides[in].node[l[in]], c.sides[out].node[l[out]], sign
-	e.event, e.dyad = c.event[l[in]]|event(directionOf(e.from, e.to)), c.find(e.from, e.to)
-	return c.prior.weigh(&c.dyads[e.dyad], e)
-}
-
 // change puts a link's message into the dyads or takes it out, and returns the change
 // in the log prior. It leaves the mates alone.
 func (c *chain) change(l link, sign int32) float64 {
 	if !l.whole() {
 		return 0
 	}
-	var e edit
-	gain := c.weigh(&e, l, sign) + c.graph.change(e.from, e.to, e.degree)
+	e := edit{from: c.sides[in].node[l[in]], to: c.sides[out].node[l[out]], sign: sign}
+	e.event, e.dyad = c.event[l[in]]|event(directionOf(e.from, e.to)), c.find(e.from, e.to)
+	gain := c.prior.weigh(&c.dyads[e.dyad], &e) + c.graph.change(e.from, e.to, e.degree)
 	c.apply(&e)
 	return gain
 }
 
-// A move replaces two links by two others.
-type move struct{ drop, add [2]link }
+// A move replaces one link by another.
+type move struct{ drop, add link }
 
 func (m move) reverse() move { return move{m.add, m.drop} }
 
-// force makes a move in the dyads, and returns the change in the log prior.
-func (c *chain) force(m move) float64 {
-	return c.change(m.drop[0], -1) + c.change(m.drop[1], -1) + c.change(m.add[0], 1) + c.change(m.add[1], 1)
-}
-
-// attempt makes a move in the dyads if it changes the log prior by more than least.
-func (c *chain) attempt(m move, least float64) bool {
-	var edits [4]edit
-	var gain float64
-	n := 0
-	for k, l := range [4]link{m.drop[0], m.drop[1], m.add[0], m.add[1]} {
-		if !l.whole() {
-			continue
-		}
-		e := &edits[n]
-		gain += c.weigh(e, l, int32(k&2-1))
-		for earlier := range n {
-			if keyOf(edits[earlier].from, edits[earlier].to) == keyOf(e.from, e.to) {
-				return c.attemptInTurn(m, least)
-			}
-		}
-		n++
-	}
-	for k := range n {
-		gain += c.graph.change(edits[k].from, edits[k].to, edits[k].degree)
-	}
-	if gain > least {
-		for k := range n {
-			c.apply(&edits[k])
-		}
-		return true
-	}
-	for k := n - 1; k >= 0; k-- {
-		c.graph.change(edits[k].from, edits[k].to, -edits[k].degree)
-	}
-	return false
-}
-
-// attemptInTurn is attempt for a move that edits one dyad twice.
-func (c *chain) attemptInTurn(m move, least float64) bool {
-	if c.force(m) > least {
-		return true
-	}
-	c.force(m.reverse())
-	return false
-}
+// force makes a move in the dyads, and returns the change in the log prior. It adds
+// first, so that a dyad which both links are in keeps its place.
+func (c *chain) force(m move) float64 { return c.change(m.add, 1) + c.change(m.drop, -1) }
 
 // adopt takes the links of a first matching.
 func (c *chain) adopt(mates []int32) {

@@ -79,7 +79,7 @@ func enumerate(m *prior) (mean [9]float64) {
 			if sender := m.sides[in].node[i]; j == none {
 				weight *= m.weight(int32(i), none)
 			} else {
-				weight *= rate.perMessage(sender)
+				weight *= rate.perMessage(sender, 0)
 				rate.sent[sender]++
 			}
 		}
@@ -127,7 +127,7 @@ func TestChainMatchesEnumeration(t *testing.T) {
 			chain := newChain(m, 0, seed.Source(1, name))
 			chain.adopt(p.firstMates(nil, nil, chain.rng))
 			for range sweeps {
-				if err := chain.sweep(t.Context(), usualMoves); err != nil {
+				if err := chain.sweep(t.Context()); err != nil {
 					t.Fatal(err)
 				}
 				chain.addCounts(&got, 1.0/sweeps)
@@ -152,9 +152,8 @@ func TestEditsAddUpToTheLogPrior(t *testing.T) {
 		m := newPrior(p, fitted)
 		c := newChain(m, 0, seed.Source(1, "edits"))
 		c.adopt(p.firstMates(nil, nil, c.rng))
-		for sweep := range 3 {
-			c.rough = sweep == 1
-			if err := c.sweep(t.Context(), 4); err != nil {
+		for range 3 {
+			if err := c.sweep(t.Context()); err != nil {
 				rt.Fatal(err)
 			}
 		}
@@ -172,26 +171,6 @@ func TestEditsAddUpToTheLogPrior(t *testing.T) {
 		}
 		if math.Abs(sum) > 1e-4*float64(len(p.event)) || pairs != 0 || c.graph.edges != 0 {
 			rt.Fatalf("with every message taken out, a log prior of %v and %d neighbours are left", sum, pairs)
-		}
-	})
-}
-
-func TestTableActsAsAMap(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var got table
-		for _, outputs := range []int{1, 100, 1} { // probed, then not
-			got.reset(20, 20, outputs)
-			want := map[[2]int32]int32{}
-			for _, k := range rapid.SliceOfN(rapid.Int32Range(0, 399), 0, 300).Draw(t, "keys") {
-				i := got.add(k/20, k%20)
-				got.entries[i].n++
-				want[[2]int32{k / 20, k % 20}]++
-			}
-			for k := range int32(400) {
-				if n := got.get(k/20, k%20).n; n != want[[2]int32{k / 20, k % 20}] {
-					t.Fatalf("key %d has %d", k, n)
-				}
-			}
 		}
 	})
 }

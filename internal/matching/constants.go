@@ -27,13 +27,14 @@ const (
 
 	// The fitted prior of bursts is mixed with one of steady contacts, a Pólya urn, which
 	// holds regular pairs together. A chain warms up with more of it.
-	steadyShare, ownShare = 0.7, 0.3
-	steadyDyads           = -1.8 // the urn's log weight for each dyad
+	warmShare, ownShare = 0.6, 0.3
+	urnBursts           = 1.3  // the weight of large cells in the urn, for every other chain
+	steadyDyads         = -1.8 // the urn's log weight for each dyad
 
 	// Senders who are no burstier than a Poisson process, whose burstiness is 1, get
 	// regularShare of the steady prior. Real logs have from 1.6 to 20.
 	regularBurstiness, usualBurstiness = 1.1, 1.5
-	leastIdentified                    = 0.9 // the probability of a typical message's packet, to tell that
+	leastIdentified                    = 0.6 // the probability of a typical message's packet, to tell that
 	regularShare                       = 0.9
 
 	// The parts of a probability that are taken off if all is in doubt; see Posterior.trust.
@@ -108,7 +109,7 @@ var (
 
 // The pseudocounts.
 const (
-	pseudocountWeight = 1.5       // against a message, in the first sweep
+	pseudocountWeight = 3         // against a message, in the first sweep
 	mostRegressed     = 5_000_000 // pairs; least squares on more is slow, and finds little
 	mostCoinciding    = 2         // messages of one round count as evidence
 	mostCoincidences  = 4         // for a user; among many, chance alone would give hundreds
@@ -121,27 +122,30 @@ var contactShares = [...]float64{0.8, 0.45, 0.2, 0.07}
 
 // The sampler.
 const (
-	blindShare = 0.15 // of the proposals ignore the prior, and so find new contacts
-	bagScale   = 4    // copies in the bag of a tie with one expected message
-	perMessage = 8    // copies in the bag, from which a block gets all its informed proposals
-	retime     = 0.1  // of the swaps within one sender are tried; they only move its times
+	sinkhornRounds = 3   // more make no difference, as the proposal need only be near
+	copyShare      = 0.2 // of the proposals copy another packet of the sender
+	retime         = 0.2 // of the steps within one pair are tried; they only move its times
 
-	// Behind a delay a message is in so many blocks of a sweep, since fewer swaps are
-	// possible in each. From largeBatch outputs, half the blocks have one batch of inputs.
-	delayedVisits = 2
-	largeBatch    = 16
+	// The worms of a block are as many as give workPerLink, where a step that the prior
+	// weighs counts 1. More would mostly redraw what has just been drawn.
+	workPerLink, drawWork = 4.5, 0.15
+	firstWorms, mostWorms = 4, 64
+	longestWorm           = 30 // steps for each output; the mean is about 2
 
-	regroupSteps = 4 // Gibbs steps for the communities, in each sweep
+	// A block gets so many relinks for each packet, or for each of perDoubtful times those that may be unmatched.
+	relinks, perDoubtful = 10, 4
+
+	// Behind a delay a message is in so many blocks of a sweep, since each allows fewer
+	// moves. A block has about leastBlock inputs or more, if so many are in reach.
+	delayedVisits, leastBlock = 2, 100
 
 	// The plan at an effort of 1; see usualPlan. Anonymity is in nats.
 	crowdAnonymity, easyAnonymity   = 4, 1
 	manyChains, fewChains           = 12, 2
 	tinyMessages                    = 300 // so few get many chains too, as two may agree by chance
 	usualSweeps                     = 120 // of all chains
-	usualMoves, manyMoves           = 9, 20
-	delayedWork, poolWork, easyWork = 1.6, 3.2, 0.5
-	roughShare, roughSweeps         = 0.2, 5 // a chain warms up for the longer of these,
-	drawnShare                      = 0.9    // and then draws after this share of its sweeps
+	delayedWork, poolWork, easyWork = 1.6, 3, 0.5
+	warmUpShare, warmUpSweeps       = 0.2, 4 // a chain warms up for the longer of these
 
 	// Past ampleMessages there are fewer chains, and then fewer sweeps.
 	ampleMessages        = 50_000

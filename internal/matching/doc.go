@@ -11,7 +11,8 @@
 //   - The starts (hints.go): on the likeliest dyads (rounds.go, screen.go), belief
 //     propagation (propagation.go, beliefs.go), a mean field (meanfield.go) or tests of
 //     single pairs (pseudocount.go) guide each chain's first matching (start.go).
-//   - The chain: a sweep (sweep.go) takes one block of packets at a time (block.go), and
-//     makes Metropolis-Hastings moves in it (moves.go), on the dyads of dyad.go.
+//   - The chain: a sweep (sweep.go) takes one block of packets at a time (block.go).
+//     Its moves (moves.go) draw links from a proposal (proposal.go), and each step is
+//     weighed exactly (replace.go) on the dyads of dyad.go.
 //   - The result: store.go, posterior.go and series.go.
 package matching

@@ -1,9 +1,6 @@
 package matching
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // A dyad holds the messages between two nodes, both ways. Direction 0 is from the
 // lower node to the higher.
@@ -17,6 +14,10 @@ type dyad struct {
 	bonus       [2]float32 // what the observer's knowledge adds to the log prior if a direction has a message
 	at          [2]int32   // its position among the neighbours of the lower node, and of the higher
 	small       [2]event   // holds the events while they are few
+
+	// By direction, while a block is open: see [proposal].
+	offer   [2]float32
+	inBlock [2]int32 // messages
 }
 
 func keyOf(u, v int32) uint64 { return uint64(min(u, v))<<32 | uint64(max(u, v)) }
@@ -127,21 +128,30 @@ func (t *dyadTable) remove(index int32) {
 	t.buckets[gap], t.vacant = 0, append(t.vacant, index)
 }
 
-// apply makes an edit.
-func (t *dyadTable) apply(e *edit) {
+// apply makes an edit, and returns the index of its dyad.
+func (t *dyadTable) apply(e *edit) int32 {
 	index := e.dyad
 	if index == 0 {
 		index = t.insert(e.from, e.to)
 	}
 	d := &t.dyads[index]
-	d.summary, d.whole = e.summary, e.whole
+	if d.apply(e); d.unused() {
+		t.remove(index)
+	}
+	return index
+}
+
+func (d *dyad) unused() bool { return len(d.events) == 0 && !d.pinned }
+
+// apply makes an edit, and turns it into the one that undoes it.
+func (d *dyad) apply(e *edit) {
 	if e.sign > 0 {
 		d.events = append(d.events, 0)
 		copy(d.events[e.at+1:], d.events[e.at:])
 		d.events[e.at] = e.event
-		return
+	} else {
+		d.events = append(d.events[:e.at], d.events[e.at+1:]...)
 	}
-	if d.events = slices.Delete(d.events, int(e.at), int(e.at)+1); len(d.events) == 0 && !d.pinned {
-		t.remove(index)
-	}
+	d.summary, e.summary, d.whole, e.whole = e.summary, d.summary, e.whole, d.whole
+	e.sign, e.degree = -e.sign, -e.degree
 }

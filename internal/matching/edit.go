@@ -37,7 +37,7 @@ func (m *prior) weigh(d *dyad, e *edit) float64 {
 	e.at, e.summary, e.degree = int32(at), d.summary, 0
 	others := inSlot(before, after, slot)
 	if others > 0 {
-		local += m.repeat(e.from, slot) + m.repeat(e.to, slot)
+		local += m.repeatBias[e.from] + m.repeatBias[e.to]
 	} else {
 		e.cells += e.sign
 	}

@@ -76,7 +76,7 @@ func newLesson(ctx context.Context, e Example, start Weights, number int) (*less
 	l := &lesson{chain: newChain(newPrior(p, start), 0, seed.Source(1, "fit", number))}
 	l.adopt(p.trueMates(e.Truth, l.rng))
 	l.scatterCommunities()
-	for range 10 * regroupSteps {
+	for range 40 {
 		l.regroup()
 	}
 	for t := firstFitted; t < Terms; t++ {
@@ -91,10 +91,9 @@ func newLesson(ctx context.Context, e Example, start Weights, number int) (*less
 // gradient makes a sweep with some weights, and returns their gradient for a message.
 func (l *lesson) gradient(ctx context.Context, w Weights) (g Weights, err error) {
 	l.use(newPrior(l.problem, w))
-	for range regroupSteps {
-		l.regroup()
-	}
-	err = l.sweep(ctx, usualMoves)
+	l.regroup()
+	err = l.sweep(ctx)
+	l.pace.adjust()
 	for t := firstFitted; t < Terms; t++ {
 		g[t] = (l.truth[t] - l.logPrior(l.units[t])) / l.messages
 	}
@@ -109,11 +108,10 @@ func inform(ctx context.Context, lessons []*lesson, information *mat.Cholesky) e
 		sum.SetSym(k, k, ridge)
 	}
 	for _, l := range lessons {
-		const share = 0.25 // of a sweep's moves are enough
 		var moves []move
 		before := slices.Clone(l.mate[in])
 		l.moved = func(m move) { moves = append(moves, m) }
-		err := l.sweep(ctx, share*usualMoves)
+		err := l.sweep(ctx)
 		if l.moved = nil; err != nil {
 			return err
 		}
@@ -131,7 +129,7 @@ func inform(ctx context.Context, lessons []*lesson, information *mat.Cholesky) e
 			}
 		}
 		for k := range changes {
-			sum.SymRankOne(sum, 1/(2*share*l.messages), free(&changes[k]))
+			sum.SymRankOne(sum, 1/(2*l.messages), free(&changes[k]))
 		}
 	}
 	if !information.Factorize(sum) {

@@ -45,10 +45,11 @@ type starter struct {
 	pseudocounts func() ([]pseudocount, error)
 }
 
+// A method is a set of these.
 type method int
 
 const (
-	fromBeliefs method = iota
+	fromBeliefs method = 1 << iota
 	fromField
 	fromPseudocounts
 )
@@ -59,13 +60,13 @@ func newStarter(ctx context.Context, o *trace.Observed, p *problem, r *rounds, c
 	dyads, err := screen.dyads(ctx, screen.affordable(screenSteps*p.messages), perMessage, opt.Workers)
 	methods := []method{fromBeliefs, fromField, fromPseudocounts} // the slowest to fit comes first
 	if r.anonymity > hugeAnonymity {                              // where the mean field mistakes chance for contacts
-		methods = []method{fromBeliefs, fromPseudocounts}
+		methods = []method{fromBeliefs | fromPseudocounts, fromPseudocounts, fromBeliefs}
 	}
 	lifts := screen.lifts // the rest of the screen is freed
 	return &starter{
 		seed: opt.Seed, methods: methods,
 		beliefs: sync.OnceValues(func() (beliefs, error) {
-			return newPropagation(p, r, dyads).run(ctx, (chains+len(methods)-1)/len(methods), seed.Rand(opt.Seed, "beliefs"))
+			return newPropagation(p, r, dyads).run(ctx, using(methods, fromBeliefs, chains), seed.Rand(opt.Seed, "beliefs"))
 		}),
 		field: sync.OnceValues(func() (*field, error) { return newField(ctx, p, r, dyads) }),
 		pseudocounts: sync.OnceValues(func() ([]pseudocount, error) {
@@ -75,24 +76,38 @@ func newStarter(ctx context.Context, o *trace.Observed, p *problem, r *rounds, c
 	}, err
 }
 
-func (s *starter) start(ctx context.Context, chain int) (start, error) {
-	rng := seed.Rand(s.seed, "hints", chain)
-	switch s.methods[chain%len(s.methods)] {
-	case fromBeliefs:
+// using returns how many of the first chains use a method.
+func using(methods []method, m method, chains int) (n int) {
+	for k := range chains {
+		if methods[k%len(methods)]&m != 0 {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *starter) start(ctx context.Context, chain int) (from start, err error) {
+	rng, method := seed.Rand(s.seed, "hints", chain), s.methods[chain%len(s.methods)]
+	if method&fromBeliefs != 0 {
 		b, err := s.beliefs()
 		if err != nil {
-			return start{}, err
+			return from, err
 		}
-		return start{hints: b.hints[chain/len(s.methods)]}, nil
-	case fromField:
+		from.hints = b.hints[using(s.methods, fromBeliefs, chain)]
+	}
+	if method&fromField != 0 {
 		f, err := s.field()
 		if err != nil {
-			return start{}, err
+			return from, err
 		}
-		hints, err := f.hints(ctx, rng)
-		return start{hints: hints}, err
-	default:
-		all, err := s.pseudocounts()
-		return start{pseudocounts: drawPseudocounts(all, rng)}, err
+		if from.hints, err = f.hints(ctx, rng); err != nil {
+			return from, err
+		}
 	}
+	if method&fromPseudocounts != 0 {
+		var all []pseudocount
+		all, err = s.pseudocounts()
+		from.pseudocounts = drawPseudocounts(all, rng)
+	}
+	return from, err
 }

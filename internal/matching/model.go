@@ -20,15 +20,20 @@ func WithWeights(w Weights) Model { return Model{weights: w} }
 // Static returns fixed profiles with a symmetric Dirichlet prior, as in Vida.
 func Static() Model { return Model{static: true} }
 
-// priors returns the prior in which a chain warms up, and the model's own.
-func (m Model) priors(p *problem) (warm, own *prior) {
+// priors returns the prior in which a chain warms up, and the model's own. Logs differ in
+// how large their bursts are, and the counts do not tell, so every other chain keeps
+// bursts in the urn too: among regular senders, only while it warms up.
+func (m Model) priors(p *problem, chain int) (warm, own *prior) {
 	if m.static {
 		own = dirichletPrior(p, firstConcentration)
 		return own, own
 	}
-	regular := regularShare * min(max((usualBurstiness-p.burstiness())/(usualBurstiness-regularBurstiness), 0), 1)
-	urn := Weights{steady: 1, dyads: steadyDyads}
-	return newPrior(p, m.weights.towards(urn, max(steadyShare, regular))), newPrior(p, m.weights.towards(urn, max(ownShare, regular)))
+	regular := min(max((usualBurstiness-p.burstiness())/(usualBurstiness-regularBurstiness), 0), 1)
+	mixed := func(share, bursts float64) *prior {
+		urn := Weights{steady: 1, dyads: steadyDyads, largeCells: bursts * float64(chain%2)}
+		return newPrior(p, m.weights.towards(urn, max(share, regularShare*regular)))
+	}
+	return mixed(warmShare, urnBursts), mixed(ownShare, urnBursts*(1-regular))
 }
 
 // burstiness returns how many pairs of messages share a sender and a slot, over how many

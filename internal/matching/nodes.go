@@ -2,6 +2,7 @@ package matching
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -101,16 +102,18 @@ type habit struct {
 }
 
 func (p *problem) findHabits(active [2][][]slotCount) {
-	p.habits, p.surge = make([]habit, p.nodes), make([][2]uint8, p.slots*p.nodes)
+	p.habits = make([]habit, p.nodes)
+	sent := make([][]slotCount, p.nodes)
 	for side := range active {
 		for user, own := range active[side] {
-			node := int(p.sides[side].nodeOf[user])
+			node := p.sides[side].nodeOf[user]
 			for _, a := range own {
-				surge := &p.surge[int(a.slot)*p.nodes+node]
-				surge[side] = uint8(min(a.messages+0.5, 255))
 				p.habits[node].active += float64(min(a.messages, 1))
-				p.habits[node].overlap += float64(min(surge[in], surge[out]))
+				if k, ok := slices.BinarySearchFunc(sent[node], a, func(a, b slotCount) int { return int(a.slot - b.slot) }); ok {
+					p.habits[node].overlap += float64(min(a.messages, sent[node][k].messages))
+				}
 			}
+			sent[node] = own // the inputs' side comes first
 		}
 	}
 	for node := range p.nodes {

@@ -77,7 +77,7 @@ func TestPlanKeepsRecordsInRange(t *testing.T) {
 		p.sides[out].packets = p.sides[in].packets[:outputs]
 		for _, effort := range []float64{1e-9, 1, 1000} {
 			pl := newPlan(&p, crowdAnonymity+1, effort)
-			if pl.draws < 1 || pl.rough+pl.draws > pl.sweeps || int64(pl.chains*pl.draws)*cover.MaxCandidates >= int64(unmatched) {
+			if pl.draws < 1 || pl.warmUp+pl.draws > pl.sweeps || int64(pl.chains*pl.draws)*cover.MaxCandidates >= int64(unmatched) {
 				t.Errorf("%d outputs at an effort of %v give %+v", outputs, effort, pl)
 			}
 		}

@@ -29,7 +29,6 @@ type prior struct {
 	// The users, by node.
 	oneWayBias             [2][]float32
 	twoWayBias, repeatBias []float32
-	bySurge                [2][256]float32
 
 	// The contact graph.
 	byDegree []float64
@@ -108,7 +107,7 @@ func (m *prior) tabulateMessages(w *Weights) {
 	})
 	m.byRepeats = tabulate(most, func(r float64) float64 { return w[bursty] * (lgamma(r+priorRepeats) - lgamma(priorRepeats)) })
 	m.byCellSize = tabulate(most, func(c float64) float64 {
-		return (w[bursty]-w[evenCells])*lgamma(c) + (w[bursty]+w[logCellSize])*math.Log(c) + w[secondInCell]*indicator(c > 1)
+		return (w[bursty]-w[evenCells]+w[largeCells])*lgamma(c) + (w[bursty]+w[logCellSize])*math.Log(c) + w[secondInCell]*indicator(c > 1)
 	})
 	if !m.joined {
 		m.oneWay = make([]float64, most+1)
@@ -138,7 +137,7 @@ func (m *prior) tabulateSteps(w *Weights) {
 			m.lag[turn][n] = float32(values[k] + (values[k+1]-values[k])*max(float64(n)-knots[k], 0)/(knots[k+1]-knots[k]))
 		}
 	}
-	m.lag[0][0] = float32(w[simultaneous])
+	m.lag[0][0] = 0 // packets of one instant are one mail to several users, or parts of one message
 	for k := range m.timeOfDay {
 		angle := 2 * math.Pi * (float64(k) + 0.5) / float64(len(m.timeOfDay))
 		m.timeOfDay[k] = float32(w[sameHour] * math.Exp(hourConcentration*(math.Cos(angle)-1)))
@@ -160,11 +159,6 @@ func (m *prior) tabulateUsers(w *Weights) {
 		}
 		m.repeatBias[node] = float32(repeat)
 		m.twoWayBias[node] = float32(common + w[mutualOverlap]*(habit.overlap+0.5)/(min(volume[in], volume[out])+1))
-	}
-	for side := range m.bySurge {
-		for n := 1; n < len(m.bySurge[side]); n++ {
-			m.bySurge[side][n] = float32(w[sentInSlot+Term(side)] * math.Log(float64(n)))
-		}
 	}
 }
 
@@ -204,26 +198,12 @@ func (m *prior) step(a, b event) float32 {
 	return m.within[turn] + m.untimed[turn]
 }
 
-// repeat is a user's term in each repeat of its dyads in a slot.
-func (m *prior) repeat(node, slot int32) float32 {
-	surge := m.surge[int(slot)*m.nodes+int(node)]
-	return m.repeatBias[node] + m.bySurge[in][surge[in]] + m.bySurge[out][surge[out]]
-}
-
 // ends is the term of a dyad's users, given that it has a message from one to the other.
 func (m *prior) ends(from, to int32, answered bool) float32 {
 	if answered {
 		return m.twoWayBias[from] + m.twoWayBias[to]
 	}
 	return m.oneWayBias[in][from] + m.oneWayBias[out][to]
-}
-
-// secondInCell approximates the gain from a repeat, after the edit that opens a cell.
-func (m *prior) secondInCell(e *edit) float64 {
-	more := e.summary
-	more.messages[e.event.direction()]++
-	return m.whole(more, e.cells) - m.whole(e.summary, e.cells) + m.byCellSize[2] - m.byCellSize[1] +
-		float64(m.repeat(e.from, e.event.slot())+m.repeat(e.to, e.event.slot())+m.untimed[0])
 }
 
 // dyad is the whole term of a dyad that has messages.
@@ -242,7 +222,7 @@ func (m *prior) dyad(d *dyad) float64 {
 			v, size = v+m.byCellSize[size], 1
 			continue
 		}
-		v, size = v+float64(m.repeat(from, e.slot())+m.repeat(to, e.slot())), size+1
+		v, size = v+float64(m.repeatBias[from]+m.repeatBias[to]), size+1
 	}
 	return v + m.byCellSize[size]
 }

@@ -48,9 +48,8 @@ type problem struct {
 	largest int  // the most packets of any node
 
 	slots  int
-	event  []event    // of each input
-	habits []habit    // of each node
-	surge  [][2]uint8 // by slot and node: the messages on each side, up to 255
+	event  []event // of each input
+	habits []habit // of each node
 
 	// messages is how many links a matching is expected to have, and spare how many
 	// inputs it leaves unmatched.

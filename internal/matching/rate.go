@@ -19,8 +19,9 @@ func newRate(p *problem) rate {
 // perMessage turns the prior weight of a sender's next message into the probability
 // of its receiver, times the sender's rate against the expected one. That rate is
 // integrated out, under a gamma prior that is worth the expected messages.
-func (r *rate) perMessage(sender int32) float64 {
-	n, expected := float64(r.sent[sender]), r.expected[sender]
+// With a change of -1 it is for the sender's last message.
+func (r *rate) perMessage(sender, change int32) float64 {
+	n, expected := float64(r.sent[sender]+change), r.expected[sender]
 	if r.fixed {
 		return r.scale / (n + r.offset)
 	}

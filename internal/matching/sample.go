@@ -15,7 +15,7 @@ type sampler struct {
 	*problem
 	plan
 	model     Model
-	warm, own *prior
+	warm, own [2]*prior // for the even chains and the odd
 	knowledge trace.Knowledge
 	starter   *starter // nil if chains find their own way
 	truth     []int32  // each input's true output, if the chains start from it
@@ -50,7 +50,9 @@ func sample(ctx context.Context, o *trace.Observed, truth *trace.Truth, model Mo
 	}
 	r := p.findRounds()
 	s := &sampler{problem: p, plan: newPlan(p, r.anonymity, effort), model: model}
-	s.warm, s.own = model.priors(p)
+	for k := range s.own {
+		s.warm[k], s.own[k] = model.priors(p, k)
+	}
 	if k := opt.Knowledge; k != nil {
 		s.knowledge.Known = k.Known
 		s.knowledge.Candidates = slices.Compact(slices.SortedFunc(slices.Values(k.Candidates), trace.Pair.Compare))
@@ -85,7 +87,7 @@ func (s *sampler) runAll(ctx context.Context, opt trace.Options) (*store, error)
 	return draws, parallel.For(ctx, s.chains, opt.Workers, nil, func(ctx context.Context, k int) error {
 		c, err := s.begin(ctx, opt.Seed, k)
 		for sweep := 0; sweep < s.sweeps && err == nil; sweep++ {
-			if err = s.advance(ctx, c, sweep); sweep >= s.sweeps-s.draws {
+			if err = s.advance(ctx, c, s.own[k%2], sweep); sweep >= s.sweeps-s.draws {
 				draws.keep(k*s.draws+s.sweeps-1-sweep, c.mate[out])
 			}
 			if opt.Progress != nil {
@@ -109,7 +111,7 @@ func (s *sampler) begin(ctx context.Context, base uint64, number int) (*chain, e
 		}
 	}
 	contacts, knowledge := s.drawContacts(s.knowledge, seed.Rand(base, "contacts", number))
-	c := newChain(s.warm, len(knowledge.Known)+len(knowledge.Candidates)+len(from.pseudocounts), seed.Source(base, "matching", number))
+	c := newChain(s.warm[number%2], len(knowledge.Known)+len(knowledge.Candidates)+len(from.pseudocounts), seed.Source(base, "matching", number))
 	if s.model.static {
 		c.rate.scale, c.rate.offset, c.rate.fixed = 1, firstConcentration, true
 	}
@@ -130,29 +132,31 @@ func (s *sampler) begin(ctx context.Context, base uint64, number int) (*chain, e
 }
 
 // advance makes one sweep. All that adapts is fixed before the first draw.
-func (s *sampler) advance(ctx context.Context, c *chain, sweep int) error {
-	c.perPseudocount = float32(pseudocountWeight * max(1-float64(sweep)/float64(max(s.rough, 1)), 0))
+func (s *sampler) advance(ctx context.Context, c *chain, own *prior, sweep int) error {
+	c.perPseudocount = float32(pseudocountWeight * max(1-float64(sweep)/float64(max(s.warmUp, 1)), 0))
 	if !s.model.static { // whose weights are of the whole window, and not of a slot
 		c.perPseudocount /= float32(s.slots)
+		if sweep == s.warmUp {
+			c.use(own)
+		}
+		c.regroup()
 	}
-	adapting := sweep <= s.sweeps-s.draws
-	if c.rough = sweep < s.rough; s.model.static {
-		if adapting && sweep > 0 {
-			c.concentrate()
-		}
-	} else {
-		if !c.rough {
-			c.use(s.own)
-		}
-		if adapting && sweep > 0 {
-			c.rate.calibrate(s.problem)
-		}
-		for range regroupSteps {
-			c.regroup()
-		}
+	if sweep <= s.sweeps-s.draws {
+		s.adapt(c, sweep)
 	}
-	if adapting && len(c.knowledge.Known)+len(c.knowledge.Candidates) > 0 {
+	return c.sweep(ctx)
+}
+
+func (s *sampler) adapt(c *chain, sweep int) {
+	if len(c.knowledge.Known)+len(c.knowledge.Candidates) > 0 {
 		c.believe(&c.knowledge)
 	}
-	return c.sweep(ctx, s.moves)
+	if sweep == 0 {
+		return
+	}
+	if c.pace.adjust(); s.model.static {
+		c.concentrate()
+	} else {
+		c.rate.calibrate(s.problem)
+	}
 }

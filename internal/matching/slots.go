@@ -14,11 +14,6 @@ const (
 	fewSlots = 14
 	maxSlots = 1 << (32 - phaseBits - 1)
 
-	// There is a count for each user and slot, so among very many users the slots are
-	// only as many as the days of 16 weeks.
-	surgeBudget = 32_000_000
-	manySlots   = 113
-
 	// A coarser clock than this, in ticks a slot, makes unrelated messages
 	// simultaneous, so its times within a slot are not used.
 	fewTicks = 1000
@@ -48,8 +43,7 @@ func (p *problem) divideTime(times []time.Duration, frame trace.Frame) (slotOf f
 		first, last = times[0], times[len(times)-1]
 	}
 	span := min(frame.Span(), 2*(last-first)) // the batches may fill little of the window
-	most := min(max(surgeBudget/(len(frame.Senders)+len(frame.Receivers)+1), manySlots), maxSlots-2)
-	width := max(min(span/fewSlots, trace.Day), span/time.Duration(most)+1)
+	width := max(min(span/fewSlots, trace.Day), span/(maxSlots-2)+1)
 	tick := entryTick(inputs)
 	if tick == 0 || tick > width {
 		width = max(width, (last-first)/time.Duration(max(len(times)-1, 1)))

@@ -9,13 +9,13 @@ import (
 // A source is a batch of inputs, and the chance that each is offered to a block.
 type source struct {
 	batch int32
-	share float32
+	share float64
 }
 
 // sweep visits blocks in order of time, so that each message is in about one. A
 // block is the likely sources of one batch of outputs, and their partners. That
 // asks nothing of the delay's law, which may be narrow or have several modes.
-func (c *chain) sweep(ctx context.Context, moves float64) error {
+func (c *chain) sweep(ctx context.Context) error {
 	var credit float64 // in messages
 	for exit := range int32(c.delay.Len()) {
 		outputs := c.sides[out].within(span{exit, exit + 1})
@@ -33,41 +33,59 @@ func (c *chain) sweep(ctx context.Context, moves float64) error {
 		}
 		messages := c.gather(exit, outputs)
 		credit = min(credit, 1) - messages*2*c.rng.Float64()/delayedVisits
-		if b := &c.block; min(len(b.locals[in]), len(b.locals[out])) > 0 && (b.open || len(b.locals[in]) > 1) {
-			c.shuffle(moves)
-		}
+		c.shuffle()
 		c.close()
 	}
 	return nil
 }
 
-// shuffle makes a block's moves. A rough chain has no use for the dyads meanwhile.
-func (c *chain) shuffle(moves float64) {
-	c.prepare()
-	if c.rough {
-		c.walk(moves)
-		c.changeAll(1)
+// shuffle makes a block's moves. Their numbers do not depend on its matching.
+func (c *chain) shuffle() {
+	b := &c.block
+	inputs, outputs := len(b.locals[in]), len(b.locals[out])
+	fewer, more, doubtful := float64(min(inputs, outputs)), float64(max(inputs, outputs)), c.doubtful()
+	if fewer == 0 || doubtful == 0 && inputs == 1 {
 		return
 	}
-	c.changeAll(1)
-	c.walk(moves)
+	c.prepare()
+	if doubtful > 0 {
+		for range int(min(relinks, 2*fewer)*min(more, perDoubtful*doubtful)+2*c.rng.Float64()) + 1 {
+			c.relink()
+		}
+	}
+	c.pace.links += fewer
+	for range int(min(c.pace.worms, 2*fewer) + c.rng.Float64()) {
+		c.worm()
+	}
 }
 
-// chooseSources draws the sources of a block, whatever the matching.
-func (c *chain) chooseSources(exit int32, outputs span) []source {
-	sources, top := c.block.sources[:0], 0.0
-	single, sum := !c.delay.Continuous() && outputs.len() >= largeBatch && c.rng.IntN(2) == 0, 0.0
-	for entry, likelihood := range c.sourcesOf(exit) {
-		if sum += likelihood; single {
-			if c.rng.Float64()*sum < likelihood {
-				sources, top = append(sources[:0], source{int32(entry), float32(likelihood)}), likelihood
+// doubtful returns about how many of a block's packets may be unmatched. No move changes it.
+func (c *chain) doubtful() (n float64) {
+	b := &c.block
+	for side, unseen := range [2]func(batch int) float64{c.delay.Unseen, c.delay.Stray} {
+		for _, l := range b.locals[side] {
+			if l.free > 0 {
+				n += 1 - float64(c.sides[side].packets[l.packet].Real)*(1-unseen(int(l.batch))) + 1e-9
+			} else if l.mate == none { // as only a first matching can leave it
+				n++
 			}
-			continue
 		}
-		sources, top = append(sources, source{int32(entry), float32(likelihood)}), max(top, likelihood)
 	}
+	return n + math.Abs(float64(len(b.locals[in])-len(b.locals[out])))
+}
+
+// chooseSources lists the sources of a block, each with a chance in step with its
+// likelihood. Where those are few it reaches further, as a small block allows few moves.
+func (c *chain) chooseSources(exit int32) []source {
+	sources, inputs := c.block.sources[:0], &c.sides[in]
+	var top, sum float64
+	for entry, likelihood := range c.sourcesOf(exit) {
+		sources, top = append(sources, source{int32(entry), likelihood}), max(top, likelihood)
+		sum += likelihood * float64(inputs.start[entry+1]-inputs.start[entry])
+	}
+	scale := max(1/top, leastBlock/sum)
 	for k := range sources {
-		sources[k].share = float32(math.Sqrt(float64(sources[k].share) / top))
+		sources[k].share = min(sources[k].share*scale, 1)
 	}
 	c.block.sources = sources
 	return sources
@@ -105,7 +123,7 @@ func offered(actual float32) float32 { return min(4*actual, 1) }
 // become unmatched: the chance of the block is then the same after any move.
 func (c *chain) gather(exit int32, outputs span) (messages float64) {
 	b, inputs := &c.block, &c.sides[in]
-	sources := c.chooseSources(exit, outputs)
+	sources := c.chooseSources(exit)
 	if c.delay.Continuous() {
 		margin := int32(min(len(sources)*len(c.mate[out])/max(len(c.mate[in]), 1)/2+1, len(c.mate[out])))
 		outputs = span{max(outputs.lo-margin, 0), min(outputs.hi+margin, int32(len(c.mate[out])))}
@@ -118,7 +136,7 @@ func (c *chain) gather(exit int32, outputs span) (messages float64) {
 	}
 	for _, s := range sources {
 		for i := inputs.start[s.batch]; i < inputs.start[s.batch+1]; i++ {
-			if !c.chance(s.share) {
+			if !c.chance(float32(s.share)) {
 				continue
 			}
 			messages += float64(inputs.packets[i].Real)
@@ -127,17 +145,15 @@ func (c *chain) gather(exit int32, outputs span) (messages float64) {
 				b.locals[in][own].mate, b.locals[out][other].mate = other, own
 			} else if c.chance(offered(inputs.packets[i].Real)) {
 				c.admit(in, i, free(in, i))
-				b.open = true
 			}
 		}
 	}
 	for j := outputs.lo; j < outputs.hi; j++ {
 		if c.mate[out][j] == none && c.chance(offered(c.sides[out].packets[j].Real)) {
 			c.admit(out, j, free(out, j))
-			b.open = true
 		}
 	}
 	return messages
 }
 
-func (c *chain) chance(p float32) bool { return p >= 1 || float32(c.bits.Uint64()>>40) < p*(1<<24) }
+func (c *chain) chance(p float32) bool { return p >= 1 || c.uniform() < p }

@@ -42,14 +42,13 @@ const (
 	nextSlot      // cells that follow each other at once
 
 	// The cells' sizes. A repeat is any message but the first of its cell.
-	evenCells      // the log odds that they are Poisson and not geometric
-	logCellSize    // over cells
-	secondInCell   // cells with two or more
-	sentInSlot     // over repeats, log of what both users sent in the slot
-	receivedInSlot // and of what they received
-	sentInAll      // and of what they send in an average slot
-	receivedInAll  // and receive
-	burstyUsers    // and of their messages an active slot
+	evenCells     // the log odds that they are Poisson and not geometric
+	largeCells    // log of the orders of each cell's repeats, which grows faster than its size
+	logCellSize   // over cells
+	secondInCell  // cells with two or more
+	sentInAll     // over repeats, log of what both users send in an average slot
+	receivedInAll // and receive
+	burstyUsers   // and of their messages an active slot
 
 	// Direction.
 	oneWayShare   // log of the share of the sender's traffic that it sends, and likewise for the receiver
@@ -65,7 +64,6 @@ const (
 	// time, with knots at about 5 seconds, 1.5 minutes, 10 minutes and 1.5 hours.
 	untimedRepeat // within a cell, at unknown times
 	untimedTurn   // the same, with a change of direction
-	simultaneous  // the same way at the same instant; such packets mostly go to different users
 	againSeconds
 	againMinute
 	againMinutes
@@ -94,9 +92,9 @@ func (w Weights) towards(other Weights, share float64) Weights {
 // termNames are the terms' identifiers, in order.
 const termNames = `
 bursty steady dyads joinedDyads logDegree secondContact activeEnds burstyEnds cells logCells secondCell
-logMessages secondMessage lifetime logSpan unevenGaps nextSlot evenCells logCellSize secondInCell sentInSlot
-receivedInSlot sentInAll receivedInAll burstyUsers oneWayShare oneWayLength mutual mutualLength mutualOverlap
-balance turnInSlot turnAcross untimedRepeat untimedTurn simultaneous againSeconds againMinute againMinutes
+logMessages secondMessage lifetime logSpan unevenGaps nextSlot evenCells largeCells logCellSize secondInCell
+sentInAll receivedInAll burstyUsers oneWayShare oneWayLength mutual mutualLength mutualOverlap
+balance turnInSlot turnAcross untimedRepeat untimedTurn againSeconds againMinute againMinutes
 againHour replySeconds replyMinute replyMinutes replyHour sameHour`
 
 // GoString returns the weights as a literal of this package.
