@@ -20,7 +20,7 @@ func (s *shortcut) drawDecoys() (decoys []event) {
 		if !u.tapped || s.decoyRate(u) == 0 {
 			continue
 		}
-		for _, on := range u.online {
+		for _, on := range s.mayWrite(u) {
 			sessions = append(sessions, session{on, int32(from)})
 		}
 	}
@@ -54,6 +54,23 @@ func (s *shortcut) drawDecoys() (decoys []event) {
 		}
 	}
 	return decoys
+}
+
+// mayWrite returns when a user's packets may be real. A session that messages keep
+// open has none in its last idle time.
+func (r *run) mayWrite(u *user) (times intervals) {
+	if r.Visits > 0 || r.Online != nil {
+		return u.online
+	}
+	for _, on := range u.online {
+		if on.end < r.span {
+			on.end -= r.cover.Idle
+		}
+		if on.start < on.end {
+			times = append(times, on)
+		}
+	}
+	return times
 }
 
 // widthsOfDecoys bounds those of one exit, where more users come online before it than

@@ -26,8 +26,9 @@ type shortcut struct {
 	*run
 	targets     []target
 	onlineCount onlineCount
-	withheld    int  // see [Result]
-	missed      bool // too few users were compared to infer the pairs
+	writerCount onlineCount // of the clients who may be writing
+	withheld    int         // see [Result]
+	missed      bool        // too few users were compared to infer the pairs
 }
 
 // A target is a real message that the observer tries to trace.
@@ -47,7 +48,8 @@ type target struct {
 }
 
 func (r *run) shortcut(ctx context.Context) (view, error) {
-	s := &shortcut{run: r, onlineCount: newOnlineCount(r.clients)}
+	s := &shortcut{run: r, writerCount: newOnlineCount(r.clients, r.mayWrite)}
+	s.onlineCount = newOnlineCount(r.clients, func(u *user) intervals { return u.online })
 	s.listTargets()
 	tapped := len(s.targets)
 	s.cancelLoops()
@@ -127,9 +129,9 @@ func (s *shortcut) chance(role string, a, b int) float64 {
 // An onlineCount counts the clients who are online.
 type onlineCount struct{ starts, ends []time.Duration }
 
-func newOnlineCount(clients []*user) (c onlineCount) {
+func newOnlineCount(clients []*user, times func(*user) intervals) (c onlineCount) {
 	for _, u := range clients {
-		for _, on := range u.online {
+		for _, on := range times(u) {
 			c.starts, c.ends = append(c.starts, on.start), append(c.ends, on.end)
 		}
 	}

@@ -50,7 +50,7 @@ func information(dummies, n float64) float64 { return math.Log((dummies + 1) * n
 
 // thinDecoys sets the rate of a target's decoys, and returns the probability of showing it.
 func (s *shortcut) thinDecoys(g *target) float64 {
-	online, width := s.onlineCount.at(g.sent), s.lagTo(g, g.entryError).width()
+	online, width := s.writerCount.at(g.sent), s.lagTo(g, g.entryError).width()
 	dummies := s.decoyRate(s.clients[g.From]) * g.kept * width
 	if dummies == 0 {
 		return 1
