@@ -133,7 +133,7 @@ const (
 	longestWorm           = 30 // steps for each output; the mean is about 2
 
 	// A block gets so many relinks for each packet, or for each of perDoubtful times those that may be unmatched.
-	relinks, perDoubtful = 10, 4
+	relinks, perDoubtful = 5, 4
 
 	// Behind a delay a message is in so many blocks of a sweep, since each allows fewer
 	// moves. A block has about leastBlock inputs or more, if so many are in reach.
