@@ -33,7 +33,7 @@ func newChain(m *prior, pinned int, bits *rand.PCG) *chain {
 	p := m.problem
 	c := &chain{
 		problem: p, prior: m, bits: bits, rng: rand.New(bits),
-		graph: newGraph(m), rate: newRate(p), pace: pace{worms: firstWorms}, block: newBlock(p.nodes),
+		graph: newGraph(m), rate: newRate(p), pace: pace{worms: usualWork}, block: newBlock(p.nodes),
 	}
 	for side := range p.sides {
 		c.mate[side] = slices.Repeat([]int32{none}, len(p.sides[side].packets))

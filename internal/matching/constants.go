@@ -109,9 +109,9 @@ var (
 
 // The pseudocounts.
 const (
-	pseudocountWeight = 3         // against a message, in the first sweep
+	pseudocountWeight = 6         // against a message, in the first sweep
 	mostRegressed     = 5_000_000 // pairs; least squares on more is slow, and finds little
-	mostCoinciding    = 2         // messages of one round count as evidence
+	mostCoinciding    = 4         // messages of one round count as evidence
 	mostCoincidences  = 4         // for a user; among many, chance alone would give hundreds
 	leastOdds         = 0.03
 	leastRivalShare   = 0.2 // of the first candidate's chance is left to each of the others
@@ -126,11 +126,12 @@ const (
 	copyShare      = 0.2 // of the proposals copy another packet of the sender
 	retime         = 0.2 // of the steps within one pair are tried; they only move its times
 
-	// The worms of a block are as many as give workPerLink, where a step that the prior
+	// The worms of a block are as many as give so much work for each link, where a step that the prior
 	// weighs counts 1. More would mostly redraw what has just been drawn.
-	workPerLink, drawWork = 4.5, 0.15
-	firstWorms, mostWorms = 4, 64
-	longestWorm           = 30 // steps for each output; the mean is about 2
+	// In a huge crowd most steps only shuffle messages that nothing singles out.
+	usualWork, hugeWork, drawWork = 4.5, 2.2, 0.15
+	mostWorms                     = 64
+	longestWorm                   = 30 // steps for each output; the mean is about 2
 
 	// A block gets so many relinks for each packet, or for each of perDoubtful times those that may be unmatched.
 	relinks, perDoubtful = 5, 4

@@ -93,7 +93,7 @@ func (l *lesson) gradient(ctx context.Context, w Weights) (g Weights, err error)
 	l.use(newPrior(l.problem, w))
 	l.regroup()
 	err = l.sweep(ctx)
-	l.pace.adjust()
+	l.pace.adjust(usualWork)
 	for t := firstFitted; t < Terms; t++ {
 		g[t] = (l.truth[t] - l.logPrior(l.units[t])) / l.messages
 	}

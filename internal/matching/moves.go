@@ -124,7 +124,8 @@ type pace struct {
 	work, links float64 // of all blocks since it was last adjusted
 }
 
-func (p *pace) adjust() {
-	factor := min(max(workPerLink*p.links/(p.work+1), 0.5), 4)
+// adjust aims at so much work for each link.
+func (p *pace) adjust(work float64) {
+	factor := min(max(work*p.links/(p.work+1), 0.5), 4)
 	*p = pace{worms: min(max(p.worms*factor, 1), mostWorms)}
 }

@@ -18,8 +18,9 @@ func NormalEffort(effort float64) (float64, error) {
 // A plan says how long to sample.
 type plan struct {
 	chains, sweeps int
-	warmUp         int // the first sweeps, in the smoother prior
-	draws          int // from each chain, one after each of its last sweeps
+	warmUp         int     // the first sweeps, in the smoother prior
+	draws          int     // from each chain, one after each of its last sweeps
+	work           float64 // of the worms, for each link of a block
 }
 
 // usualPlan returns the chains, and their sweeps in all, at an effort of 1. In a crowd
@@ -57,13 +58,17 @@ func newPlan(p *problem, anonymity, effort float64) plan {
 	}
 	draws := min(maxDraws, maxRecords/max(len(p.sides[out].packets), 1), int(int64(unmatched)/int64(len(p.sides[in].packets)+1))) // at most, over all chains
 	size := max(p.messages, float64(len(p.sides[in].packets)+len(p.sides[out].packets))/candidatesPerMessage)
-	work := effort * min(1, math.Pow(ampleMessages/(size+1), 0.6))
+	scale := effort * min(1, math.Pow(ampleMessages/(size+1), 0.6))
 	usualChains, allSweeps := usualPlan(p, anonymity)
-	chains := max(2*min(int(math.Round(usualChains/2*math.Sqrt(effort)*work/effort)), draws/2), 2)
-	work *= min(max(fewMessages/(size+1), 1), longestFactor, 1+p.messages/100) // a tiny problem needs no more
-	sweeps := max(int(math.Round(allSweeps*work/float64(chains))), fewSweeps)
+	chains := max(2*min(int(math.Round(usualChains/2*math.Sqrt(effort)*scale/effort)), draws/2), 2)
+	scale *= min(max(fewMessages/(size+1), 1), longestFactor, 1+p.messages/100) // a tiny problem needs no more
+	sweeps := max(int(math.Round(allSweeps*scale/float64(chains))), fewSweeps)
 	warmUp := min(max(int(warmUpShare*float64(sweeps)), warmUpSweeps), sweeps/2)
-	return plan{chains, sweeps, warmUp, max(min(sweeps-warmUp, draws/chains), 1)}
+	pl := plan{chains, sweeps, warmUp, max(min(sweeps-warmUp, draws/chains), 1), usualWork}
+	if anonymity > hugeAnonymity {
+		pl.work = hugeWork
+	}
+	return pl
 }
 
 // fromTruth returns the plan for chains that start at the truth, with half the work. They
@@ -71,5 +76,5 @@ func newPlan(p *problem, anonymity, effort float64) plan {
 func (pl plan) fromTruth() plan {
 	chains := max(pl.chains/8*2, 2)
 	sweeps := max(pl.sweeps*pl.chains/(2*chains), 2)
-	return plan{chains: chains, sweeps: sweeps, draws: min(sweeps/2, pl.draws*pl.chains/chains)}
+	return plan{chains: chains, sweeps: sweeps, draws: min(sweeps/2, pl.draws*pl.chains/chains), work: usualWork}
 }

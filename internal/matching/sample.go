@@ -115,7 +115,7 @@ func (s *sampler) begin(ctx context.Context, base uint64, number int) (*chain, e
 	if s.model.static {
 		c.rate.scale, c.rate.offset, c.rate.fixed = 1, firstConcentration, true
 	}
-	c.knowledge = knowledge
+	c.knowledge, c.pace.worms = knowledge, s.work
 	for _, p := range from.pseudocounts {
 		c.pin(p.nodes[in], p.nodes[out]).pseudocount += p.messages
 	}
@@ -154,7 +154,7 @@ func (s *sampler) adapt(c *chain, sweep int) {
 	if sweep == 0 {
 		return
 	}
-	if c.pace.adjust(); s.model.static {
+	if c.pace.adjust(s.work); s.model.static {
 		c.concentrate()
 	} else {
 		c.rate.calibrate(s.problem)
