@@ -9,7 +9,7 @@ import (
 )
 
 // The prior counts time in slots. A slot is a day, unless that would make too few
-// or too many, or the entry times are unknown and batches are further apart.
+// or too many, or batches are further apart: the outputs then cannot tell one day from the next.
 const (
 	fewSlots = 14
 	maxSlots = 1 << (32 - phaseBits - 1)
@@ -44,10 +44,8 @@ func (p *problem) divideTime(times []time.Duration, frame trace.Frame) (slotOf f
 	}
 	span := min(frame.Span(), 2*(last-first)) // the batches may fill little of the window
 	width := max(min(span/fewSlots, trace.Day), span/(maxSlots-2)+1)
+	width = max(width, (last-first)/time.Duration(max(len(times)-1, 1)))
 	tick := entryTick(inputs)
-	if tick == 0 || tick > width {
-		width = max(width, (last-first)/time.Duration(max(len(times)-1, 1)))
-	}
 	timed, grace := tick > 0 && tick*fewTicks <= width, width/64+1 // a flush ends its period, and may be late
 	if p.delay.Continuous() {
 		grace = 0
