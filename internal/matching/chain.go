@@ -22,6 +22,9 @@ type chain struct {
 
 	perPseudocount float32 // what a dyad's weight gains for each, while the chain warms up
 
+	longestWorm int
+	leastBlock  float64
+
 	block block
 	moved func(move) // if not nil, is told of each move in the dyads
 
@@ -34,6 +37,7 @@ func newChain(m *prior, pinned int, bits *rand.PCG) *chain {
 	c := &chain{
 		problem: p, prior: m, bits: bits, rng: rand.New(bits),
 		graph: newGraph(m), rate: newRate(p), pace: pace{worms: usualWork}, block: newBlock(p.nodes),
+		longestWorm: longestWorm, leastBlock: leastBlock,
 	}
 	for side := range p.sides {
 		c.mate[side] = slices.Repeat([]int32{none}, len(p.sides[side].packets))

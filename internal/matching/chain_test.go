@@ -124,7 +124,11 @@ func TestChainMatchesEnumeration(t *testing.T) {
 			// sweeps, so the means have an error of about 0.015.
 			const sweeps = 20_000
 			var got [9]float64
-			chain := newChain(m, 0, seed.Source(1, name))
+			chain := newChain(m, 1, seed.Source(1, name))
+			if joined { // with an empty dyad on offer, worms that are cut short, and blocks that leave inputs out
+				chain.pin(0, 2)
+				chain.longestWorm, chain.leastBlock = 1, 1
+			}
 			chain.adopt(p.firstMates(nil, nil, chain.rng))
 			for range sweeps {
 				if err := chain.sweep(t.Context()); err != nil {

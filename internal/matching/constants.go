@@ -126,9 +126,9 @@ const (
 	copyShare      = 0.2 // of the proposals copy another packet of the sender
 	retime         = 0.2 // of the steps within one pair are tried; they only move its times
 
-	// The worms of a block are as many as give so much work for each link, where a step that the prior
-	// weighs counts 1. More would mostly redraw what has just been drawn.
-	// In a huge crowd most steps only shuffle messages that nothing singles out.
+	// A block has as many worms as give so much work for each link. A step that the prior
+	// weighs counts 1, and a draw drawWork. More would mostly redraw what has just been
+	// drawn, and sooner in a huge crowd, where few messages stand out.
 	usualWork, hugeWork, drawWork = 4.5, 2.2, 0.15
 	mostWorms                     = 64
 	longestWorm                   = 30 // steps for each output; the mean is about 2

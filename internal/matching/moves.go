@@ -17,7 +17,7 @@ func (c *chain) worm() {
 	}
 	b.path = append(b.path[:0], first)
 	i := first.i
-	for range longestWorm * (len(b.locals[out]) + 4) {
+	for range c.longestWorm * (len(b.locals[out]) + 4) {
 		c.pace.work += drawWork
 		j, dyad := c.propose(i)
 		if j == none {

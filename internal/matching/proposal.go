@@ -16,10 +16,10 @@ type proposal struct {
 	newSums []float32 // the columns' chances as a new contact, summed
 }
 
-// A tie is a row and a column whose dyad has messages outside the block, or is known of.
+// A tie is a column whose dyad with a row has messages outside the block, or is known of.
 type tie struct {
-	row, column, dyad int32
-	weight            float32
+	column, dyad int32
+	weight       float32
 }
 
 // factors are a line's part in the proposal. A row draws a given output with the chance
@@ -85,7 +85,7 @@ func (c *chain) findTies(row int32) {
 		if e.degree != 0 {
 			c.graph.change(e.from, e.to, -e.degree)
 		}
-		b.ties = append(b.ties, tie{row, column, dyad, d.offer[direction]})
+		b.ties = append(b.ties, tie{column, dyad, d.offer[direction]})
 	}
 	if neighbours := c.neighbours[r.node]; len(neighbours) < 8*len(b.lines[out]) {
 		for _, n := range neighbours {
@@ -170,8 +170,8 @@ func (b *block) accumulate() {
 	}
 }
 
-// propose draws an output for an input, and returns their dyad if it knows it. The output
-// is none if the packet that was to be copied is unmatched.
+// propose draws an output for an input, and returns their dyad too. The output is none
+// if the packet that was to be copied is unmatched.
 func (c *chain) propose(i int32) (j, dyad int32) {
 	b, bits := &c.block, c.bits.Uint64()
 	r, x := &b.lines[in][b.locals[in][i].line], float32(bits>>40)/(1<<24)

@@ -24,7 +24,8 @@ func (c *chain) weighEdit(e *edit) float64 {
 	return gain
 }
 
-// offered returns the offer of a pairing, apart from its own message if that is to be broken.
+// offerOf returns the weight that the proposal gives to a pairing. If own is 1 the pairing
+// is a present link, which does not count as one to copy.
 func (c *chain) offerOf(p pairing, own int32) float64 {
 	row, column := c.block.ends(p.i, p.j)
 	d, direction := &c.dyads[p.dyad], directionOf(row.node, column.node)
@@ -32,8 +33,9 @@ func (c *chain) offerOf(p pairing, own int32) float64 {
 }
 
 // attempt replaces one pairing by another, with the probability of the ratio of their
-// excesses. It is the second stage of delayed acceptance (Christen and Fox 2005), for a
-// move that has passed on its offers, delays and unmatched packets.
+// importance weights: each one's prior weight over its offer. It is the second stage of
+// delayed acceptance (Christen and Fox 2005), for a move that has passed on its offers,
+// delays and unmatched packets.
 func (c *chain) attempt(old, next pairing) bool {
 	return c.replaceIf(old, next, float64(c.uniform()))
 }
@@ -41,7 +43,7 @@ func (c *chain) attempt(old, next pairing) bool {
 // replace replaces one pairing by another, whatever their weights.
 func (c *chain) replace(old, next pairing) { c.replaceIf(old, next, 0) }
 
-// replaceIf replaces one pairing by another if the ratio of their excesses is above least.
+// replaceIf replaces one pairing by another if the ratio of their importance weights is not below least.
 func (c *chain) replaceIf(old, next pairing, least float64) bool {
 	var drop, add edit
 	if old.i != none && old.dyad == next.dyad {

@@ -83,7 +83,7 @@ func (c *chain) chooseSources(exit int32) []source {
 		sources, top = append(sources, source{int32(entry), likelihood}), max(top, likelihood)
 		sum += likelihood * float64(inputs.start[entry+1]-inputs.start[entry])
 	}
-	scale := max(1/top, leastBlock/sum)
+	scale := max(1/top, c.leastBlock/sum)
 	for k := range sources {
 		sources[k].share = min(sources[k].share*scale, 1)
 	}

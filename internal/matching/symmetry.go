@@ -37,7 +37,7 @@ func (p *problem) exchangeable(side int) (groups [][]int32) {
 }
 
 // relabel returns a matching with its exchangeable users permuted at random, which leaves
-// its posterior weight as it was. Swaps of single messages cannot make that move, so a
+// its posterior weight as it was. Moves of single messages cannot do that, so a
 // chain from the truth would otherwise keep pairs that nothing observed singles out.
 func (p *problem) relabel(mates []int32, rng *rand.Rand) []int32 {
 	var image [2][]int32 // of each packet

@@ -78,7 +78,9 @@ func (r AuditResult) Finding() string {
 	} else if r.AttributedBy != "" {
 		text += fmt.Sprintf(" Another (%s) traces %s of messages to their sender.", r.AttributedBy, words.Percent(r.Attributed))
 	}
-	if c := r.Ceiling; c != nil && c.Converged {
+	if c := r.Ceiling; c != nil && c.Converged && r.Best != c.Estimator && r.Exposure.Share > c.Exposure.Share {
+		text += fmt.Sprintf(" That is more than %s keeps even from the truth, so its ceiling says nothing here.", c.Estimator)
+	} else if c != nil && c.Converged {
 		text += fmt.Sprintf(" The search of %s has converged.", c.Estimator)
 	} else if c != nil {
 		text += fmt.Sprintf(" The search of %s has not converged: started from the truth it keeps %s of the pairs, with %s of the messages, and a longer search may get there.",
