@@ -65,7 +65,7 @@ func (c *chain) doubtful() (n float64) {
 	for side, unseen := range [2]func(batch int) float64{c.delay.Unseen, c.delay.Stray} {
 		for _, l := range b.locals[side] {
 			if l.free > 0 {
-				n += 1 - float64(c.sides[side].packets[l.packet].Real)*(1-unseen(int(l.batch))) + 1e-9
+				n += max(1-float64(c.sides[side].packets[l.packet].Real)*(1-unseen(int(l.batch))), 1e-9) // never quite none
 			} else if l.mate == none { // as only a first matching can leave it
 				n++
 			}
