@@ -29,6 +29,8 @@ type Posterior struct {
 	// pair's messages is then no evidence against them.
 	cursory bool
 
+	listed bool // the observer had candidates
+
 	believed map[[2]int32]float32   // see [beliefs]; nil if they were not propagated
 	trusted  map[trace.Pair]float64 // what trust gave before the records were forgotten
 }

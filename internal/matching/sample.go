@@ -72,6 +72,7 @@ func sample(ctx context.Context, o *trace.Observed, truth *trace.Truth, model Mo
 	if err != nil {
 		return nil, err
 	}
+	post.listed = len(s.knowledge.Candidates) > 0
 	post.cursory = r.anonymity > hugeAnonymity && s.chains <= fewChains
 	if s.starter != nil && !model.static {
 		beliefs, _ := s.starter.beliefs() // the first chain has had them

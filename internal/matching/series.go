@@ -53,7 +53,7 @@ func (post *Posterior) Pair(ctx context.Context, p trace.Pair) (trace.Series, er
 // trust scales the probabilities of a pair, given its records and the draws that hold them.
 // The chains are too few to tell 0.9 from 1. They err alike less often where
 // belief propagation agrees, and about a user's main contact. They give up a single
-// message freely, so its probability needs no allowance.
+// message freely, so it needs no allowance, unless a list of candidates holds it in place.
 func (post *Posterior) trust(p trace.Pair, records, holding int) float64 {
 	if post.believed == nil || holding == 0 {
 		return 1
@@ -65,7 +65,11 @@ func (post *Posterior) trust(p trace.Pair, records, holding int) float64 {
 	from, to := post.sides[in].nodeOf[p.From], post.sides[out].nodeOf[p.To]
 	belief := min(float64(post.believed[[2]int32{from, to}]), 1)
 	share := min(messages/(min(post.sides[in].volume[from], post.sides[out].volume[to])+fewForShare), 1)
-	return 1 - min(messages-1, 1)*post.doubt*(unbelievedDoubt*(1-belief)+minorContactDoubt*(1-share))
+	doubt := post.doubt
+	if !post.listed {
+		doubt *= min(messages-1, 1)
+	}
+	return 1 - doubt*(unbelievedDoubt*(1-belief)+minorContactDoubt*(1-share))
 }
 
 // interval returns the middle 95% of an epoch's counts, given those that are not
