@@ -7,6 +7,7 @@ import (
 
 	"github.com/mixaudit/mixaudit/internal/parallel"
 	"github.com/mixaudit/mixaudit/internal/seed"
+	"github.com/mixaudit/mixaudit/sda/internal/totals"
 	"github.com/mixaudit/mixaudit/trace"
 )
 
@@ -41,7 +42,7 @@ func (Balance) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 	for to := range received {
 		received[to] = g.series(o.Received(trace.Receiver(to)))
 	}
-	e, balances, steps := newEstimates(frame), make([][]departure, len(received)), make([][]cell, len(received))
+	e, balances, steps := totals.New(frame), make([][]departure, len(received)), make([][]cell, len(received))
 	err = parallel.For(ctx, len(sent), opt.Workers, opt.Progress, func(_ context.Context, from int) error {
 		leaving := g.departures(g.series(o.Sent(trace.Sender(from))))
 		if self, ok := frame.Receiver(frame.Senders[from]); ok && o.Public().Features()&trace.LoopDummies != 0 {
@@ -54,7 +55,7 @@ func (Balance) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 				}
 			}
 		}
-		e.date(from, sent[from], g)
+		e.ByEpoch[from] = g.epochShares(sent[from])
 		return nil
 	})
 	if err != nil {
@@ -67,7 +68,7 @@ func (Balance) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 		}
 		for from, name := range frame.Senders {
 			if self, ok := frame.Receiver(name); ok {
-				e.contacts[from] = contacts[self]
+				e.Contacts[from] = contacts[self]
 			}
 		}
 		return e, nil
@@ -76,7 +77,7 @@ func (Balance) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 	if err != nil {
 		return nil, err
 	}
-	if e.contacts, err = pair(ctx, sent, out, frame); err != nil {
+	if e.Contacts, err = pair(ctx, sent, out, frame); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -148,8 +149,8 @@ func findSteps(balance []departure, g *grid) (sent, received, net []cell) {
 
 // pair shares each received message among the senders, by their messages of that
 // round and their profiles, and learns the profiles from the shares.
-func pair(ctx context.Context, sent [][]cell, out output, frame trace.Frame) ([][]contact, error) {
-	contacts, receivers := make([][]contact, len(sent)), len(frame.Receivers)
+func pair(ctx context.Context, sent [][]cell, out output, frame trace.Frame) ([][]totals.Contact, error) {
+	contacts, receivers := make([][]totals.Contact, len(sent)), len(frame.Receivers)
 	profile, got := make([]float64, receivers), make([]float64, receivers)
 	setProfile := func(from int) {
 		var total float64
@@ -161,7 +162,7 @@ func pair(ctx context.Context, sent [][]cell, out output, frame trace.Frame) ([]
 		}
 		for _, c := range contacts[from] {
 			// A fraction of a message is discounted, or it would confirm itself.
-			profile[c.to] += c.messages * c.messages / (c.messages + novelty) / (total + novelty)
+			profile[c.To] += c.Messages * c.Messages / (c.Messages + novelty) / (total + novelty)
 		}
 		if self, ok := frame.Receiver(frame.Senders[from]); ok {
 			profile[self] *= selfMail
@@ -194,7 +195,7 @@ func pair(ctx context.Context, sent [][]cell, out output, frame trace.Frame) ([]
 			contacts[from] = contacts[from][:0]
 			for to, messages := range got {
 				if messages >= leastMessages {
-					contacts[from] = append(contacts[from], contact{to: trace.Receiver(to), messages: messages})
+					contacts[from] = append(contacts[from], totals.Contact{To: trace.Receiver(to), Messages: messages})
 				}
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mixaudit/mixaudit/internal/parallel"
+	"github.com/mixaudit/mixaudit/sda/internal/totals"
 	"github.com/mixaudit/mixaudit/trace"
 )
 
@@ -46,15 +47,15 @@ func (PartialCorrelation) Estimate(ctx context.Context, o *trace.Observed, opt t
 		return nil, err
 	}
 	frame, senders := o.Frame(), activeSenders(o)
-	e, packets := newEstimates(frame), packetsReceived(o)
+	e, packets := totals.New(frame), packetsReceived(o)
 	if len(senders) == 1 && o.Public().Cover == (trace.Cover{}) {
 		from := senders[0]
 		for to, n := range packets {
 			if n > 0 {
-				e.contacts[from] = append(e.contacts[from], contact{to: trace.Receiver(to), messages: n})
+				e.Contacts[from] = append(e.Contacts[from], totals.Contact{To: trace.Receiver(to), Messages: n})
 			}
 		}
-		e.date(int(from), g.series(o.Sent(from)), g)
+		e.ByEpoch[from] = g.epochShares(g.series(o.Sent(from)))
 		return e, ctx.Err()
 	}
 	namesakes := map[trace.Receiver]trace.Sender{}
@@ -74,14 +75,14 @@ func (PartialCorrelation) Estimate(ctx context.Context, o *trace.Observed, opt t
 		if !ok {
 			return nil
 		}
-		var contacts []contact
+		var contacts []totals.Contact
 		for b, to := range compared {
 			if score := partial(a, b) * math.Sqrt(active[a]*active[b]); a != b && score >= leastMessages {
-				contacts = append(contacts, contact{to: to, messages: score})
+				contacts = append(contacts, totals.Contact{To: to, Messages: score})
 			}
 		}
-		e.contacts[from] = strongest(contacts)
-		e.date(int(from), g.series(o.Received(compared[a])), g)
+		e.Contacts[from] = strongest(contacts)
+		e.ByEpoch[from] = g.epochShares(g.series(o.Received(compared[a])))
 		return nil
 	})
 	if err != nil {
@@ -210,9 +211,11 @@ func partialCorrelations(r *mat.Dense) func(a, b int) float64 {
 }
 
 // strongest returns the contacts that are worth listing, in order of receivers.
-func strongest(contacts []contact) []contact {
-	slices.SortFunc(contacts, func(a, b contact) int { return cmp.Or(cmp.Compare(b.messages, a.messages), cmp.Compare(a.to, b.to)) })
+func strongest(contacts []totals.Contact) []totals.Contact {
+	slices.SortFunc(contacts, func(a, b totals.Contact) int {
+		return cmp.Or(cmp.Compare(b.Messages, a.Messages), cmp.Compare(a.To, b.To))
+	})
 	contacts = slices.Clone(contacts[:min(len(contacts), mostContacts)])
-	slices.SortFunc(contacts, func(a, b contact) int { return cmp.Compare(a.to, b.to) })
+	slices.SortFunc(contacts, func(a, b totals.Contact) int { return cmp.Compare(a.To, b.To) })
 	return contacts
 }

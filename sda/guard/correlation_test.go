@@ -13,6 +13,7 @@ import (
 
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/internal/testenv"
+	"github.com/mixaudit/mixaudit/sda/internal/totals"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 )
@@ -42,10 +43,10 @@ func couples(users, days int) trace.Traffic {
 	return t
 }
 
-func contactsFound(t *testing.T, traffic trace.Traffic) [][]contact {
+func contactsFound(t *testing.T, traffic trace.Traffic) [][]totals.Contact {
 	t.Helper()
 	o := testenv.Must(mix.Replay(t.Context(), traffic, mix.Config{})).Observed
-	return testenv.Must(PartialCorrelation{}.Estimate(t.Context(), o, trace.Options{})).(*estimates).contacts
+	return testenv.Must(PartialCorrelation{}.Estimate(t.Context(), o, trace.Options{})).(*totals.Estimates).Contacts
 }
 
 func TestPartialCorrelationSeesThroughPadding(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mixaudit/mixaudit/internal/parallel"
+	"github.com/mixaudit/mixaudit/sda/internal/totals"
 	"github.com/mixaudit/mixaudit/trace"
 )
 
@@ -46,7 +47,7 @@ func (Counting) Estimate(ctx context.Context, o *trace.Observed, opt trace.Optio
 		t.popularity[to] += out.n[i]
 		t.packets += out.n[i]
 	}
-	e, sent := newEstimates(o.Frame()), weighInputs(g)
+	e, sent := totals.New(o.Frame()), weighInputs(g)
 	leaving := func(from int) (series []cell) {
 		for _, d := range g.departures(sent[from]) {
 			series = append(series, d.cell)
@@ -62,8 +63,8 @@ func (Counting) Estimate(ctx context.Context, o *trace.Observed, opt trace.Optio
 		}
 	}
 	err = parallel.For(ctx, len(sent), opt.Workers, opt.Progress, func(_ context.Context, from int) error {
-		e.contacts[from] = t.row(leaving(from), o.Public().Cover == trace.Cover{})
-		e.date(from, sent[from], g)
+		e.Contacts[from] = t.row(leaving(from), o.Public().Cover == trace.Cover{})
+		e.ByEpoch[from] = g.epochShares(sent[from])
 		return nil
 	})
 	if err != nil {
@@ -128,7 +129,7 @@ type table struct {
 
 // row returns the contacts of a sender with the given departures. If there is no
 // cover, a sender who is alone in a round gets its packets beyond doubt.
-func (t table) row(leaving []cell, allReal bool) (contacts []contact) {
+func (t table) row(leaving []cell, allReal bool) (contacts []totals.Contact) {
 	observed, certain := make([]float64, len(t.popularity)), make([]float64, len(t.popularity))
 	var sum, squares float64
 	for round, n := range t.during(leaving) {
@@ -145,25 +146,25 @@ func (t table) row(leaving []cell, allReal bool) (contacts []contact) {
 	// about a Poisson count, whose deviance is safer than a z-score where it is small.
 	unit := squares / sum
 	type excess struct {
-		contact
+		totals.Contact
 		deviance float64
 	}
 	var all []excess
 	for to, cell := range observed {
 		got, expected := cell/unit, sum/unit*t.popularity[to]/t.packets
 		if got > expected {
-			all = append(all, excess{contact{to: trace.Receiver(to), messages: got - expected}, got*math.Log(got/expected) - got + expected})
+			all = append(all, excess{totals.Contact{To: trace.Receiver(to), Messages: got - expected}, got*math.Log(got/expected) - got + expected})
 		} else if certain[to] > 0 {
-			all = append(all, excess{contact: contact{to: trace.Receiver(to)}})
+			all = append(all, excess{Contact: totals.Contact{To: trace.Receiver(to)}})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b excess) int { return cmp.Compare(b.deviance, a.deviance) })
 	for rank, e := range all {
-		e.messages /= 1 + math.Exp(-e.deviance)*float64((rank+1)*(rank+1))/contactOdds
-		if e.messages = max(min(e.messages, t.popularity[e.to]), certain[e.to]); e.messages >= leastMessages {
-			contacts = append(contacts, e.contact)
+		e.Messages /= 1 + math.Exp(-e.deviance)*float64((rank+1)*(rank+1))/contactOdds
+		if e.Messages = max(min(e.Messages, t.popularity[e.To]), certain[e.To]); e.Messages >= leastMessages {
+			contacts = append(contacts, e.Contact)
 		}
 	}
-	slices.SortFunc(contacts, func(a, b contact) int { return cmp.Compare(a.to, b.to) })
+	slices.SortFunc(contacts, func(a, b totals.Contact) int { return cmp.Compare(a.To, b.To) })
 	return contacts
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/internal/testenv"
 	"github.com/mixaudit/mixaudit/metrics"
+	"github.com/mixaudit/mixaudit/sda/internal/totals"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 	"github.com/mixaudit/mixaudit/trace/tracetest"
@@ -90,9 +91,9 @@ func TestCountingFindsNothingInDummiesAlone(t *testing.T) {
 	for _, m := range mixes {
 		o := testenv.Must(mix.Replay(t.Context(), traffic, mix.Config{Mix: m, Cover: trace.Cover{Send: 0.1, Fill: trace.FillDeliver, AlwaysOnline: true}})).Observed
 		var found float64
-		for _, contacts := range testenv.Must(Counting{}.Estimate(t.Context(), o, trace.Options{})).(*estimates).contacts {
+		for _, contacts := range testenv.Must(Counting{}.Estimate(t.Context(), o, trace.Options{})).(*totals.Estimates).Contacts {
 			for _, c := range contacts {
-				found += c.messages
+				found += c.Messages
 			}
 		}
 		if packets := 20 * 360.0; found > 0.02*packets {

@@ -201,3 +201,16 @@ func (out output) during(series []cell) iter.Seq2[int, float64] {
 		}
 	}
 }
+
+// epochShares returns the share of a sender's packets in each epoch.
+func (g *grid) epochShares(sent []cell) []float64 {
+	shares := make([]float64, g.o.Frame().Epochs)
+	var total float64
+	for _, c := range sent {
+		total += c.n
+	}
+	for _, c := range sent {
+		shares[g.epochOf(c.round)] += c.n / total
+	}
+	return shares
+}

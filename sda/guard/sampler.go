@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/mixaudit/mixaudit/sda/internal/totals"
 	"github.com/mixaudit/mixaudit/trace"
 )
 
@@ -96,11 +97,11 @@ func newSampler(g *grid, balances [][]departure, steps [][]cell, rng *rand.Rand)
 }
 
 // contacts returns each user's posterior of writing to the others.
-func (s *sampler) contacts(ctx context.Context) ([][]contact, error) {
+func (s *sampler) contacts(ctx context.Context) ([][]totals.Contact, error) {
 	users := len(s.sent)
 	sweeps := min(mostSweeps, mostVisits/(len(s.messages)+int(nullRate*float64(users*s.slots))+1))
 	first := int(burnIn * float64(sweeps))
-	sums, share := make([]contact, users*users), 1/float64(sweeps-first)
+	sums, share := make([]totals.Contact, users*users), 1/float64(sweeps-first)
 	for sweep := range sweeps {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -109,14 +110,14 @@ func (s *sampler) contacts(ctx context.Context) ([][]contact, error) {
 		for _, m := range s.messages {
 			if sweep >= first && s.isReal(m) {
 				sum := &sums[m.from*users+m.to]
-				sum.messages, sum.chance = sum.messages+share, sum.chance+share/s.pairs[m.from][m.to]
+				sum.Messages, sum.Chance = sum.Messages+share, sum.Chance+share/s.pairs[m.from][m.to]
 			}
 		}
 	}
-	contacts := make([][]contact, users)
+	contacts := make([][]totals.Contact, users)
 	for i, sum := range sums {
-		if sum.messages >= leastMessages {
-			contacts[i/users] = append(contacts[i/users], contact{trace.Receiver(i % users), sum.messages, min(sum.chance, 1)})
+		if sum.Messages >= leastMessages {
+			contacts[i/users] = append(contacts[i/users], totals.Contact{To: trace.Receiver(i % users), Messages: sum.Messages, Chance: min(sum.Chance, 1)})
 		}
 	}
 	return contacts, nil

@@ -2,74 +2,38 @@ package propagation
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mixaudit/mixaudit/sda/internal/totals"
 	"github.com/mixaudit/mixaudit/trace"
 )
 
-// A contact is a receiver of one sender.
-type contact struct {
-	to              trace.Receiver
-	messages, talks float64
-}
+// estimates collect messages by epoch and by pair, in any order.
+type estimates struct{ *totals.Estimates }
 
-// estimates divide each pair's messages among the epochs as its sender's are. They
-// are a [trace.Shortlist].
-type estimates struct {
-	frame    trace.Frame
-	contacts [][]contact // of each sender, in order
-	byEpoch  [][]float64 // each sender's messages, and once sorted their shares
-}
+func newEstimates(frame trace.Frame) estimates { return estimates{totals.New(frame)} }
 
-func newEstimates(frame trace.Frame) *estimates {
-	return &estimates{frame, make([][]contact, len(frame.Senders)), make([][]float64, len(frame.Senders))}
-}
-
-func (e *estimates) date(from trace.Sender, epoch int, messages float64) {
-	if e.byEpoch[from] == nil {
-		e.byEpoch[from] = make([]float64, e.frame.Epochs)
+func (e estimates) date(from trace.Sender, epoch int, messages float64) {
+	if e.ByEpoch[from] == nil {
+		e.ByEpoch[from] = make([]float64, e.Frame.Epochs)
 	}
-	e.byEpoch[from][min(epoch, e.frame.Epochs-1)] += messages
+	e.ByEpoch[from][min(epoch, e.Frame.Epochs-1)] += messages
 }
 
-func (e *estimates) add(p trace.Pair, messages, talks float64) {
+func (e estimates) add(p trace.Pair, messages, talks float64) {
 	if messages > 0 {
-		e.contacts[p.From] = append(e.contacts[p.From], contact{p.To, messages, talks})
+		e.Contacts[p.From] = append(e.Contacts[p.From], totals.Contact{To: p.To, Messages: messages, Chance: talks})
 	}
 }
 
-func (e *estimates) sorted() *estimates {
-	for from, contacts := range e.contacts {
-		if slices.SortFunc(contacts, func(a, b contact) int { return cmp.Compare(a.to, b.to) }); len(contacts) > 0 {
-			floats.Scale(1/floats.Sum(e.byEpoch[from]), e.byEpoch[from])
+// sorted puts the contacts in order, and turns each sender's messages into shares.
+func (e estimates) sorted() *totals.Estimates {
+	for from, contacts := range e.Contacts {
+		if slices.SortFunc(contacts, func(a, b totals.Contact) int { return cmp.Compare(a.To, b.To) }); len(contacts) > 0 {
+			floats.Scale(1/floats.Sum(e.ByEpoch[from]), e.ByEpoch[from])
 		}
 	}
-	return e
-}
-
-func (e *estimates) Pair(ctx context.Context, p trace.Pair) (trace.Series, error) {
-	if err := cmp.Or(ctx.Err(), e.frame.CheckPair(p)); err != nil {
-		return trace.Series{}, err
-	}
-	s, contacts := trace.Series{Mean: make([]float64, e.frame.Epochs)}, e.contacts[p.From]
-	if i, ok := slices.BinarySearchFunc(contacts, p.To, func(c contact, to trace.Receiver) int { return cmp.Compare(c.to, to) }); ok {
-		for epoch, share := range e.byEpoch[p.From] {
-			s.Mean[epoch] = share * contacts[i].messages
-		}
-		s.PContact = contacts[i].talks
-	}
-	return s, nil
-}
-
-func (e *estimates) Receivers(from trace.Sender) (list []trace.Receiver) {
-	if from < 0 || int(from) >= len(e.contacts) {
-		return nil
-	}
-	for _, c := range e.contacts[from] {
-		list = append(list, c.to)
-	}
-	return list
+	return e.Estimates
 }
