@@ -88,7 +88,8 @@ func (c *chain) relink() {
 	}
 	row, column := b.ends(i, j)
 	old, next := unpaired, pairing{i, j, dyad, c.likelihood(i, j)}
-	after, before := float64(next.likelihood), 1.0
+	after := float64(next.likelihood)
+	var before float64
 	switch {
 	case s.mate == j:
 		old, next = next, unpaired
