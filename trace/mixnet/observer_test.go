@@ -142,14 +142,14 @@ func TestLoopsDoNotHideWhichSessionWrote(t *testing.T) {
 func TestASessionsIdleEndHidesNothing(t *testing.T) {
 	s := mixnet.System{Mix: path(time.Minute), Cover: trace.Cover{Send: 1, Idle: 10 * time.Minute}, Network: mixnet.Network{Threat: mixnet.Threat{Ends: 1, Gateways: 1}}}
 	r := replay(t, chat(20, 600, trace.Day), s)
-	real, entries := map[trace.Sender][]time.Duration{}, 0
+	written, entries := map[trace.Sender][]time.Duration{}, 0
 	for m, p := range r.Truth.Paths() {
-		real[m.From] = append(real[m.From], r.Observed.Batch(p.Entry).Time)
+		written[m.From] = append(written[m.From], r.Observed.Batch(p.Entry).Time)
 	}
 	for b := range r.Observed.Batches() {
 		for _, in := range b.In {
 			// Some messages are not shown, so a session may go on for a few idle times without one.
-			if entries++; !slices.ContainsFunc(real[in.User], func(at time.Duration) bool { return at >= b.Time && at < b.Time+4*s.Cover.Idle }) {
+			if entries++; !slices.ContainsFunc(written[in.User], func(at time.Duration) bool { return at >= b.Time && at < b.Time+4*s.Cover.Idle }) {
 				t.Fatalf("sender %d has an entry at %v, after the last message of its session", in.User, b.Time)
 			}
 		}
