@@ -159,6 +159,8 @@ const (
 
 // The fit.
 const (
+	firstRegroups = 40 // Gibbs steps that find the true matching's communities
+
 	ridge = 0.004 // against a log-likelihood that is a mean over messages
 
 	// A chain lags behind its weights, so the steps are short, and a part of each is

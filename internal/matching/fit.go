@@ -76,7 +76,7 @@ func newLesson(ctx context.Context, e Example, start Weights, number int) (*less
 	l := &lesson{chain: newChain(newPrior(p, start), 0, seed.Source(1, "fit", number))}
 	l.adopt(p.trueMates(e.Truth, l.rng))
 	l.scatterCommunities()
-	for range 40 {
+	for range firstRegroups {
 		l.regroup()
 	}
 	for t := firstFitted; t < Terms; t++ {
