@@ -14,6 +14,14 @@ const (
 	maxSteps  = 5_000_000_000 // multiplications, which only very large mixes reach
 )
 
+// Between two sweeps over all pairs come so many over the active set, the pairs above 0,
+// where these take less work in all than one of those. They leave less to gain for each
+// sweep over all pairs, so the descent then stops at a higher tolerance.
+const (
+	activeSweeps    = 5
+	activeTolerance = 3e-4
+)
+
 // Constrained is [LeastSquares] over true profiles only: each is at least 0, adds
 // up to 1, and is 0 for a receiver who never shared a round with the sender.
 type Constrained struct{}
@@ -30,7 +38,7 @@ func (Constrained) Profiles(ctx context.Context, o *trace.Observed, opt trace.Op
 	if err != nil {
 		return nil, err
 	}
-	d := descent{profiles: make(matrix, len(r.departures)), others: make([]float64, len(r.frame.Receivers))}
+	d := descent{profiles: make(matrix, len(r.departures)), others: make([]float64, len(r.frame.Receivers)), overlap: make([]float64, len(r.departures))}
 	if d.met, err = sparseProduct(ctx, r.departures, r.out, len(r.frame.Receivers), opt.Workers); err != nil {
 		return nil, err
 	}
@@ -42,15 +50,20 @@ func (Constrained) Profiles(ctx context.Context, o *trace.Observed, opt trace.Op
 		squares += dot(row, row)
 	}
 	order := descending[trace.Sender](r.sent.sums())
-	for sweep, done := 1, false; !done; sweep++ {
-		var gain float64
-		for _, from := range order {
-			if err := ctx.Err(); err != nil {
-				return nil, err
+	for sweep, done, least := 1, false, tolerance; !done; sweep++ {
+		before := d.steps
+		gain, err := d.sweep(ctx, order, d.allTargets)
+		done = gain <= least*squares || sweep == maxSweeps || d.steps > maxSteps
+		if !done && activeSweeps*d.activeSteps() < d.steps-before {
+			d.columns, least = d.profiles.transpose(len(d.others)), activeTolerance
+			for range activeSweeps {
+				_, err = d.sweep(ctx, order, d.activeTargets)
 			}
-			gain += d.improve(int32(from))
+			d.columns = nil
 		}
-		done = gain <= tolerance*squares || sweep == maxSweeps || d.steps > maxSteps
+		if err != nil {
+			return nil, err
+		}
 		if opt.Progress != nil && !done {
 			opt.Progress(sweep, maxSweeps)
 		}
@@ -74,39 +87,82 @@ func (Constrained) Profiles(ctx context.Context, o *trace.Observed, opt trace.Op
 // step size, and the profiles stay sparse.
 type descent struct {
 	gram, met, profiles matrix // U'U, U'Y and P
+	columns             matrix // P transposed, during the sweeps of the active set
 
-	others []float64 // by receiver, what the other senders explain
-	target []cell
-	steps  int64
+	others  []float64 // by receiver, what the other senders explain
+	overlap []float64 // a row of U'U, by sender
+	target  []cell
+	steps   int64
 }
 
-// improve replaces a sender's profile. It returns a lower bound on the fall in
-// the sum of squares.
-func (d *descent) improve(from int32) float64 {
-	if len(d.met[from]) == 0 {
-		return 0
+// sweep replaces each sender's profile by the projection of its targets. It returns a
+// lower bound on the fall in the sum of squares.
+func (d *descent) sweep(ctx context.Context, order []trace.Sender, targets func(from int32, own float64)) (gain float64, err error) {
+	for _, sender := range order {
+		from := int32(sender)
+		if len(d.met[from]) == 0 || ctx.Err() != nil {
+			continue
+		}
+		_, own := seek(d.gram[from], from)
+		own, d.target = max(own, 1e-12), d.target[:0]
+		targets(from, own)
+		old, profile := d.profiles[from], project(d.target)
+		gain += own * (dot(old, old) - 2*dot(old, profile) + dot(profile, profile))
+		if d.columns != nil {
+			rest := profile
+			for _, c := range old {
+				column, _ := seek(d.columns[c.at], from)
+				rest, column[0].n = seek(rest, c.at)
+			}
+		}
+		d.profiles[from] = append(old[:0], profile...)
 	}
+	return gain, ctx.Err()
+}
+
+// allTargets lists a sender's best profile without the constraints.
+func (d *descent) allTargets(from int32, own float64) {
 	for _, c := range d.met[from] {
 		d.others[c.at] = 0
 	}
-	var own float64
 	for _, g := range d.gram[from] {
-		if g.at == from {
-			own = max(g.n, 1e-12)
-			continue
+		if g.at != from {
+			addTo(d.others, g.n, d.profiles[g.at])
+			d.steps += int64(len(d.profiles[g.at]))
 		}
-		addTo(d.others, g.n, d.profiles[g.at])
-		d.steps += int64(len(d.profiles[g.at]))
 	}
-	d.target = d.target[:0]
 	for _, c := range d.met[from] {
 		d.target = append(d.target, cell{at: c.at, n: (c.n - d.others[c.at]) / own})
 	}
 	d.steps += int64(len(d.target))
-	old, profile := d.profiles[from], project(d.target)
-	change := dot(old, old) - 2*dot(old, profile) + dot(profile, profile)
-	d.profiles[from] = append(old[:0], profile...)
-	return own * change
+}
+
+// activeTargets is allTargets for the receivers that are in the profile already.
+func (d *descent) activeTargets(from int32, own float64) {
+	addTo(d.overlap, 1, d.gram[from])
+	met := d.met[from]
+	for _, c := range d.profiles[from] {
+		var unexplained float64
+		met, unexplained = seek(met, c.at)
+		for _, other := range d.columns[c.at] {
+			unexplained -= d.overlap[other.at] * other.n
+		}
+		d.target = append(d.target, cell{at: c.at, n: c.n + unexplained/own})
+	}
+	addTo(d.overlap, -1, d.gram[from])
+}
+
+// activeSteps returns the work of a sweep of the active set.
+func (d *descent) activeSteps() (steps int64) {
+	senders := make([]int64, len(d.others))
+	for from, profile := range d.profiles {
+		steps += 2 * int64(len(d.gram[from]))
+		for _, c := range profile {
+			steps += 2*senders[c.at] + 1
+			senders[c.at]++
+		}
+	}
+	return steps
 }
 
 // project overwrites a row with the nearest one that is at least 0 and adds up to

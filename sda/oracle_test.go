@@ -146,8 +146,7 @@ func TestLeastSquaresHasLeastNorm(t *testing.T) {
 // At the minimum of a convex function over simplices, moving each sender's whole
 // profile to the receiver of least gradient promises no gain.
 func TestConstrainedIsOptimal(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		o := smallTimed(t)
+	check := func(t rapid.TB, o *trace.Observed) {
 		u, y := dense(o)
 		p := table(testenv.Must(sda.Constrained{}.Profiles(background, o, trace.Options{})), o.Frame())
 		var residual, gradient mat.Dense
@@ -155,7 +154,7 @@ func TestConstrainedIsOptimal(t *testing.T) {
 		residual.Sub(&residual, y)
 		gradient.Mul(u.T(), &residual)
 		var gap float64
-		for from := range 4 {
+		for from := range o.Frame().Senders {
 			profile, slope := p.RawRowView(from), gradient.RawRowView(from)
 			if len(o.Sent(trace.Sender(from))) > 0 && (floats.Min(profile) < 0 || !near(floats.Sum(profile), 1, 1e-9)) {
 				t.Fatalf("%v is no profile", profile)
@@ -165,7 +164,12 @@ func TestConstrainedIsOptimal(t *testing.T) {
 		if squares := mat.Norm(y, 2) * mat.Norm(y, 2); gap > 0.005*squares {
 			t.Fatalf("the sum of squares %v could fall by up to %v", squares, 2*gap)
 		}
-	})
+	}
+	rapid.Check(t, func(t *rapid.T) { check(t, smallTimed(t)) })
+
+	// Here few of the pairs that meet are in a profile, so the active set is used.
+	traffic := zipfTraffic(synth.Zipf{Users: 300, Messages: 4000})
+	check(t, testenv.Must(mix.Replay(background, traffic, mix.Config{Mix: mix.Threshold{Size: 50}})).Observed)
 }
 
 // Alice's first message is flushed in the epoch after the one in which she sent it.
