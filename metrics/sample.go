@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/mixaudit/mixaudit/internal/radix"
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/trace"
 )
@@ -31,9 +32,19 @@ func samplePairs(ctx context.Context, g *proposal, truth *trace.Truth, budget in
 		return nil, err
 	}
 	silent = slices.DeleteFunc(silent, func(p unit) bool { return truth.Talks(p.Pair) })
-	sample = append(sample, thin(silent, max(budget-len(sample), leastSample), rng)...)
-	slices.SortFunc(sample, byPair)
-	return sample, nil
+	return merge(sample, thin(silent, max(budget-len(sample), leastSample), rng)), nil
+}
+
+// merge joins two lists that are in order.
+func merge(a, b []candidate) []candidate {
+	all := make([]candidate, 0, len(a)+len(b))
+	for _, c := range a {
+		for ; len(b) > 0 && byPair(b[0], c) < 0; b = b[1:] {
+			all = append(all, b[0])
+		}
+		all = append(all, c)
+	}
+	return append(all, b...)
 }
 
 // leastSample makes it all but impossible for a stratum to come out empty.
@@ -53,18 +64,21 @@ func busiestPairs(ctx context.Context, o *trace.Observed, n int, from uint64) ([
 	return pairs, err
 }
 
-// drawPairs returns the distinct pairs among many more than n draws.
+// drawPairs returns, in order, the distinct pairs among many more than n draws.
 func drawPairs(ctx context.Context, g *proposal, n int, rng *rand.Rand) ([]unit, error) {
-	drawn := make([]trace.Pair, min(100*n, max(2*n, 500_000)))
+	drawn := make([]radix.Item, min(100*n, max(2*n, 500_000)))
 	for i := range drawn {
-		drawn[i] = g.draw(rng)
+		p := g.draw(rng)
+		drawn[i].Key = uint64(p.From)<<32 | uint64(p.To)
 	}
-	slices.SortFunc(drawn, trace.Pair.Compare)
-	var units []unit
-	for _, p := range slices.Compact(drawn) {
+	new(radix.Sorter).Sort(drawn)
+	distinct := slices.Compact(drawn)
+	units := make([]unit, 0, len(distinct))
+	for _, item := range distinct {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
+		p := trace.Pair{From: trace.Sender(item.Key >> 32), To: trace.Receiver(uint32(item.Key))}
 		q := g.chance(p)
 		units = append(units, unit{p, -math.Expm1(float64(len(drawn)) * math.Log1p(-q)), q * q})
 	}
@@ -108,6 +122,7 @@ type proposal struct {
 	batches            categorical // by packets out, if any came in
 	senders, receivers categorical // by packets, plus one
 	fromBatch          float64
+	perPair            []float64                             // by batch, the chance that a draw from the batches gives one of its pairs
 	inScope            map[int32][]trace.Count[trace.Sender] // by batch; nil if all senders are
 }
 
@@ -124,6 +139,9 @@ func newProposal(o *trace.Observed, s Scope) *proposal {
 	for b := range o.Len() {
 		_, out := o.Totals(b)
 		g.batches.add(min(len(g.in(b)), 1) * out)
+	}
+	for b := range o.Len() {
+		g.perPair = append(g.perPair, g.batches.chance(b)/float64(len(g.in(b))*len(o.Batch(b).Out)))
 	}
 	for from := range o.Frame().Senders {
 		weight := 0
@@ -175,8 +193,7 @@ func (g *proposal) chance(p trace.Pair) float64 {
 	for _, a := range few {
 		i, ok := slices.BinarySearchFunc(many, a, func(x, y trace.Activity) int { return cmp.Compare(x.Batch, y.Batch) })
 		if many = many[i:]; ok {
-			b := int(a.Batch)
-			together += g.batches.chance(b) / float64(len(g.in(b))*len(g.o.Batch(b).Out))
+			together += g.perPair[a.Batch]
 		}
 	}
 	return g.fromBatch*together + (1-g.fromBatch)*g.senders.chance(int(p.From))*g.receivers.chance(int(p.To))

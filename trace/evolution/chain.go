@@ -8,6 +8,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
+const (
+	// Cells are even in the square root of the rate, where Poisson noise is; past a rate of 25 they widen.
+	cellWidth, cellGrowth = 0.2, 0.04
+
+	// A rate is left out of an epoch if it makes the count so much less likely than the best
+	// rate does. A thousandth of this takes twice as long, and moves a fit by about 1%.
+	negligible = 1e-3
+)
+
 // A chain is the two-stage process as a hidden Markov chain. State 0 is the rate
 // 0; state i is a cell of positive rates, which its centre stands for. A last
 // row of each matrix is for the start of a history.
@@ -34,10 +43,9 @@ func newChain(histories []history) *chain {
 			highest, c.emissions[n] = max(highest, n), band{}
 		}
 	}
-	// Cells are even in the square root, where Poisson noise is; past a rate of 25 they widen.
 	for root := 0.0; root < math.Sqrt(float64(highest))+3; {
 		last := root * root
-		root += max(0.2, 0.04*root)
+		root += max(cellWidth, cellGrowth*root)
 		c.edges, c.rates = append(c.edges, root*root), append(c.rates, (last+root*root)/2)
 	}
 	for n := range c.emissions {
@@ -61,7 +69,6 @@ func (c *chain) emission(count int) band {
 	for i, l := range values {
 		values[i] = math.Exp(l - top)
 	}
-	const negligible = 1e-6
 	b := band{values: values}
 	for b.values[0] < negligible {
 		b.first, b.values = b.first+1, b.values[1:]
