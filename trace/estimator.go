@@ -59,6 +59,7 @@ type Trainer interface {
 // A Ceiling checks an estimator's search by starting it from what really happened.
 // If it then stays far from where the search ended, a better search may find more.
 // It sees the truth, so it is no [Estimator], and never gives an observer's score.
+// Where o is a prefix of a longer watch, some of the truth's paths end after its last batch.
 type Ceiling interface {
 	FromTruth(ctx context.Context, o *Observed, truth *Truth, opt Options) (Estimates, error)
 }

@@ -44,7 +44,8 @@ type Estimator struct {
 
 	// SlowInCrowds leaves the estimator out, with a note, where [AuditConfig.Population]
 	// makes the traffic large. One with a MaxPairs is also left out where many senders who
-	// are always online deliver heavy cover to a batch mix.
+	// are always online deliver heavy cover to a batch mix. A [MixSearch] spares it the
+	// settings that a ceiling rules out.
 	SlowInCrowds bool
 }
 

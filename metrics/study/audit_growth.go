@@ -43,13 +43,9 @@ func (a *auditor) watchShorter(ctx context.Context, estimators []Estimator) {
 func (a *auditor) growth(ctx context.Context, e Estimator, score *EstimatorScore) (curve []Growth) {
 	r := &a.result
 	kept := 0
-	for i := halvings; i > 0; i -= r.halvingsPerWatch() {
-		epochs := r.Window.Epochs >> i
-		if epochs == 0 {
-			continue
-		}
-		opt := a.options
-		opt.Progress = a.progress.within(len(r.Scores), 100>>i, 100>>(i-1))
+	for _, epochs := range a.shorterWatches() {
+		opt, percent := a.options, 100*epochs/r.Window.Epochs
+		opt.Progress = a.progress.within(len(r.Scores), percent, 2*percent)
 		early, overall, err := a.rankAfter(ctx, e, epochs, score.Exposure.Share, opt)
 		if err != nil {
 			a.notef("There is no exposure after %s: %v.", a.watched(epochs), err)
@@ -67,6 +63,16 @@ func (a *auditor) growth(ctx context.Context, e Estimator, score *EstimatorScore
 		a.notef("%s named the most pairs after %s, and its exposure is from then.", e.Name, a.watched(kept))
 	}
 	return append(curve, Growth{r.Window.Epochs, *score.Exposure, score.Ranking})
+}
+
+// shorterWatches returns their numbers of epochs, the shortest first.
+func (a *auditor) shorterWatches() (epochs []int) {
+	for i := halvings; i > 0; i -= a.result.halvingsPerWatch() {
+		if n := a.result.Window.Epochs >> i; n > 0 {
+			epochs = append(epochs, n)
+		}
+	}
+	return epochs
 }
 
 func (a *auditor) watched(epochs int) string {

@@ -284,9 +284,19 @@ func (s *mixSearch) leaks(observer string, e metrics.Exposure) (leaks []Leak) {
 	return leaks
 }
 
-// growth audits the screening's first run again, this time in full.
+// growth audits the screening's first run again, this time in full. Where the ceiling gave
+// the setting's figures it gives the growth too, which would otherwise look safer than they do.
 func (s *mixSearch) growth(ctx context.Context, c *search.Candidate) (growth []Watch, err error) {
 	j := s.engine.FirstScreening(c)
+	screened, err := s.engine.Rescreen(ctx, c, nil)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(s.observers, hasCeiling); i >= 0 {
+		if e := s.observers[i]; slices.ContainsFunc(screened.Leaks, func(l search.Leak) bool { return l.Observer == ceilingOf(e.Name) }) {
+			return s.ceilingGrowth(ctx, j, e, screened)
+		}
+	}
 	estimators, config := slices.Clone(s.estimators(j)), s.config(j)
 	for i := range estimators {
 		estimators[i].Ceiling = nil // the growth has none

@@ -98,3 +98,26 @@ func TestOnlyACeilingThatRulesASettingOutSparesTheSearch(t *testing.T) {
 		}
 	}
 }
+
+// The growth must not look safer than the figures that ruled the setting out.
+func TestASettingThatItsCeilingRulesOutGrowsByItsCeiling(t *testing.T) {
+	never := func(name string) scripted {
+		return func(*trace.Observed, trace.Options) []trace.Pair {
+			t.Errorf("%s was run", name)
+			return nil
+		}
+	}
+	e := never("the search").strongest()
+	e.Ceiling = scriptedCeiling{byPeriod(20, 20)}
+	search := timedSearch(steadyLog(t, 6000, 16*trace.Week), trace.Day)
+	search.Estimators = []study.Estimator{e, {Name: "slow", Estimator: never("a slow observer"), SlowInCrowds: true}}
+	r := testenv.Must(search.Run(t.Context()))
+	if len(r.Growth) != 5 || r.Growth[4].Leaks[0] != r.Trials[0].Leaks[0] {
+		t.Fatalf("the growth is %+v, and the trial %+v", r.Growth, r.Trials[0])
+	}
+	for _, w := range r.Growth {
+		if leak := w.Leaks[0]; leak.Observer != e.Name+"'s ceiling" || leak.Mean < 0.5 {
+			t.Errorf("after %v s the leak is %+v", w.Time, leak)
+		}
+	}
+}

@@ -19,12 +19,15 @@ const (
 type earlyJoint struct{}
 
 func (earlyJoint) Estimate(ctx context.Context, o *trace.Observed, opt trace.Options) (trace.Estimates, error) {
+	if !o.Delay().Flushes() || o.Public().Cover.Rate() > 0 {
+		return nil, errors.ErrUnsupported
+	}
 	packets := 0
 	for batch := range o.Len() {
 		in, _ := o.Totals(batch)
 		packets += in
 	}
-	if !o.Delay().Flushes() || o.Public().Cover.Rate() > 0 || packets < largeBatch*o.Len() {
+	if packets < largeBatch*o.Len() {
 		return nil, errors.ErrUnsupported
 	}
 	return joint.Estimator{Effort: earlyEffort}.Estimate(ctx, o, opt)

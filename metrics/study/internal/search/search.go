@@ -191,7 +191,9 @@ func (s *Search) do(ctx context.Context, run Runner, jobs []Job, progress func(d
 	atOnce := max(1, min(workers, len(jobs), cmp.Or(s.MostAtOnce, workers)))
 	return parallel.Map(ctx, len(jobs), atOnce, progress, func(ctx context.Context, i int) (Sample, error) {
 		j := jobs[i]
-		j.Workers = workers / atOnce
+		if j.Workers = workers / atOnce; s.Workers == 0 && i >= len(jobs)-atOnce {
+			j.Workers = min(2*j.Workers, workers) // the last jobs take up the cores that fall idle
+		}
 		result, err := run(ctx, j)
 		if err != nil {
 			nan := math.NaN()
