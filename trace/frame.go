@@ -87,10 +87,14 @@ func (f Frame) Pair(sender, receiver string) (Pair, error) {
 
 // CheckPair returns an error if the pair names a user outside the frame.
 func (f Frame) CheckPair(p Pair) error {
-	if p.From < 0 || int(p.From) >= len(f.Senders) || p.To < 0 || int(p.To) >= len(f.Receivers) {
+	if !f.has(p) {
 		return fmt.Errorf("pair %d to %d is outside the %d senders and %d receivers", p.From, p.To, len(f.Senders), len(f.Receivers))
 	}
 	return nil
+}
+
+func (f *Frame) has(p Pair) bool {
+	return uint(p.From) < uint(len(f.Senders)) && uint(p.To) < uint(len(f.Receivers))
 }
 
 func (f Frame) check() error {

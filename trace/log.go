@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -169,12 +168,6 @@ func (b *logBuilder) log() (*Log, error) {
 		l.entries, l.details = sortWithDetails(entries, b.details.Take())
 	} else {
 		l.entries = sortBlocks(b.entries.TakeBlocks(), renumber)
-	}
-	// The builder's lists were twice the log's size. Left to itself, the collector would
-	// let the heap double from there, and a large replay would take 50 MiB more.
-	const large = 1 << 22
-	if len(l.entries) > large {
-		runtime.GC()
 	}
 	return &l, nil
 }

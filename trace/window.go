@@ -111,13 +111,13 @@ func (t Traffic) Check() error {
 	if err := t.check(); err != nil {
 		return err
 	}
-	var last time.Duration
+	last, span := time.Duration(0), t.Span()
 	for i, m := range t.Messages {
-		if err := t.CheckPair(m.Pair); err != nil {
-			return fmt.Errorf("message %d: %w", i, err)
+		if !t.has(m.Pair) {
+			return fmt.Errorf("message %d: %w", i, t.CheckPair(m.Pair))
 		}
-		if m.Time < last || m.Time >= t.Span() {
-			return fmt.Errorf("message %d at %v is out of order, or outside the %v observed", i, m.Time, t.Span())
+		if m.Time < last || m.Time >= span {
+			return fmt.Errorf("message %d at %v is out of order, or outside the %v observed", i, m.Time, span)
 		}
 		last = m.Time
 	}

@@ -10,16 +10,15 @@ import (
 )
 
 // Names numbers names as they appear, and renumbers them in natural order once
-// all are known. The zero value is ready to use.
+// all are known. The zero value is ready to use, and must not be copied once used.
 //
 // It has its own hash table, since with a million names a map's waits for
 // memory take longer than all the rest of reading a log.
 type Names struct {
-	slots []slot // open addressing; the length is a power of two
-	list  []string
-	text  *strings.Builder // holds the latest names, so that they need no allocation each
-	bytes int
-	sink  uint64 // keeps the loads of AddAll from being optimised away
+	slots []slot          // open addressing; the length is a power of two
+	text  strings.Builder // all names end to end, so that the collector has no pointers to follow
+	ends  []int           // of each name in text
+	sink  uint64          // keeps the loads of AddAll from being optimised away
 }
 
 type slot struct {
@@ -55,30 +54,21 @@ func (n *Names) after(i int) int { return (i + 1) & (len(n.slots) - 1) }
 func (n *Names) Add(name string) int32 { return n.add(name, keyOf(name)) }
 
 func (n *Names) add(name string, key uint64) int32 {
-	if 4*len(n.list) >= 3*len(n.slots) {
+	if 4*len(n.ends) >= 3*len(n.slots) {
 		n.grow()
 	}
 	for i := n.home(key); ; i = n.after(i) {
 		s := &n.slots[i]
 		if s.key == 0 {
-			*s = slot{key, int32(len(n.list))}
-			n.list, n.bytes = append(n.list, n.keep(name)), n.bytes+len(name)
+			*s = slot{key, int32(len(n.ends))}
+			n.text.Grow(len(name)) // which doubles
+			n.text.WriteString(name)
+			n.ends = append(n.ends, n.text.Len())
 		}
-		if s.key == key && (len(name) <= shortName || n.list[s.number] == name) {
+		if s.key == key && (len(name) <= shortName || n.Name(int(s.number)) == name) {
 			return s.number
 		}
 	}
-}
-
-// keep returns a copy of name.
-func (n *Names) keep(name string) string {
-	const largestBlock = 64 << 10
-	if n.text == nil || n.text.Len()+len(name) > n.text.Cap() {
-		n.text = new(strings.Builder)
-		n.text.Grow(min(n.bytes, largestBlock) + len(name))
-	}
-	n.text.WriteString(name)
-	return n.text.String()[n.text.Len()-len(name):]
 }
 
 // Has reports whether a name was added.
@@ -88,7 +78,7 @@ func (n *Names) Has(name string) bool {
 	}
 	key := keyOf(name)
 	for i := n.home(key); n.slots[i].key != 0; i = n.after(i) {
-		if s := n.slots[i]; s.key == key && n.list[s.number] == name {
+		if s := n.slots[i]; s.key == key && n.Name(int(s.number)) == name {
 			return true
 		}
 	}
@@ -96,7 +86,13 @@ func (n *Names) Has(name string) bool {
 }
 
 // Name returns the name with a provisional number.
-func (n *Names) Name(number int) string { return n.list[number] }
+func (n *Names) Name(number int) string {
+	start := 0
+	if number > 0 {
+		start = n.ends[number-1]
+	}
+	return n.text.String()[start:n.ends[number]]
+}
 
 // AddAll adds names, and appends their numbers. It is much faster than Add, as it
 // asks for the slots of a group of names at once, in a loop with no branch to mispredict.
@@ -123,7 +119,7 @@ func (n *Names) AddAll(numbers []int32, names []string) []int32 {
 func (n *Names) grow() {
 	old := n.slots
 	n.slots = make([]slot, max(2*len(old), 16))
-	n.list = slices.Grow(n.list, 3*len(n.slots)/4-len(n.list)) // Append's smaller steps would copy it five times over.
+	n.ends = slices.Grow(n.ends, 3*len(n.slots)/4-len(n.ends)) // Append's smaller steps would copy it five times over.
 	for _, s := range old {
 		if s.key != 0 {
 			i := n.home(s.key)
@@ -136,49 +132,49 @@ func (n *Names) grow() {
 }
 
 // Bytes returns the length of all distinct names together.
-func (n *Names) Bytes() int { return n.bytes }
+func (n *Names) Bytes() int { return n.text.Len() }
 
 // Len returns the number of distinct names.
-func (n *Names) Len() int { return len(n.list) }
+func (n *Names) Len() int { return len(n.ends) }
 
 // Sorted returns the names in natural order, and for each provisional number
 // its position among them.
 func (n *Names) Sorted() (sorted []string, position []int32) {
-	if len(n.list) == 0 {
+	if len(n.ends) == 0 {
 		return nil, nil
 	}
-	common := commonStart(n.list)
-	order := make([]radix.Item, len(n.list))
-	for i, name := range n.list {
-		order[i] = radix.Item{Key: orderKey(name[common:]), Value: int32(i)}
+	common := n.commonStart()
+	order := make([]radix.Item, len(n.ends))
+	for i := range order {
+		order[i] = radix.Item{Key: orderKey(n.Name(i)[common:]), Value: int32(i)}
 	}
 	new(radix.Sorter).Sort(order)
 	for start, end := 0, 0; start < len(order); start = end {
 		for end < len(order) && order[end].Key == order[start].Key {
 			end++
 		}
-		slices.SortFunc(order[start:end], func(a, b radix.Item) int { return Compare(n.list[a.Value], n.list[b.Value]) })
+		slices.SortFunc(order[start:end], func(a, b radix.Item) int { return Compare(n.Name(int(a.Value)), n.Name(int(b.Value))) })
 	}
 	sorted, position = make([]string, len(order)), make([]int32, len(order))
-	for i, item := range order {
-		sorted[i], position[item.Value] = n.list[item.Value], int32(i)
-	}
 	// Side by side in memory, the names are several times faster to go through in order.
-	all := strings.Join(sorted, "")
-	for i, name := range sorted {
-		sorted[i], all = all[:len(name)], all[len(name):]
+	var all strings.Builder
+	all.Grow(n.text.Len())
+	for i, item := range order {
+		start := all.Len()
+		all.WriteString(n.Name(int(item.Value)))
+		sorted[i], position[item.Value] = all.String()[start:], int32(i)
 	}
 	return sorted, position
 }
 
 // commonStart returns the length of what all names start with, up to any digit.
-func commonStart(names []string) int {
-	common := names[0]
+func (n *Names) commonStart() int {
+	common := n.Name(0)
 	if i := strings.IndexAny(common, "0123456789"); i >= 0 {
 		common = common[:i]
 	}
-	for _, name := range names {
-		for !strings.HasPrefix(name, common) {
+	for i := range n.ends {
+		for !strings.HasPrefix(n.Name(i), common) {
 			common = common[:len(common)-1]
 		}
 	}

@@ -99,7 +99,7 @@ func (t *Reader) Next() bool {
 			t.Failf("%s may be a value or start a comment: put a value in quotation marks, or a space after a comment's %c", Quote(fields[0]), fields[0][0])
 		case !t.hasWidth(fields):
 			t.Failf("the row has %d fields where the table has %d: %w", len(fields), t.width, ErrWidth)
-		case t.repeatsHeader(fields):
+		case t.row.likeHeader:
 			t.Failf("the row is the same as the header: remove it, or give the header other titles if these are names")
 		case last == 0 && t.header != nil && t.holdsUnits(fields):
 			t.Failf("%s looks like a row of units: remove it", Quote(strings.Join(fields, string(t.sep))))
@@ -118,11 +118,13 @@ func (t *Reader) nextRow(rec *record) (bool, error) {
 		if more, err := t.lines.read(rec, t.sep); !more {
 			return false, err
 		}
-		if rec.comment || rec.marked && !t.fitsAfterFirst(rec.fields) || t.repeatsHeader(rec.fields) && !t.fits(rec.fields) {
+		rec.likeHeader = t.repeatsHeader(rec.fields)
+		if rec.comment || rec.marked && !t.fitsAfterFirst(rec.fields) || rec.likeHeader && !t.fits(rec.fields) {
 			continue
 		}
 		if t.joinClocks && (t.header == nil || len(rec.fields) > t.width) {
 			rec.fields = joinClocks(rec.fields)
+			rec.likeHeader = t.repeatsHeader(rec.fields)
 		}
 		return true, nil
 	}

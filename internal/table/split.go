@@ -25,6 +25,7 @@ type record struct {
 	// marked is set if the line starts with # or % and then a word, so that
 	// it may be a comment or a row; comment, if it is plainly a comment.
 	marked, comment bool
+	likeHeader      bool // set by a Reader
 }
 
 // read fills rec with the next line that is not empty, joining lines within

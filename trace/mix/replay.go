@@ -3,6 +3,7 @@ package mix
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -55,6 +56,12 @@ func Replay(ctx context.Context, t trace.Traffic, c Config) (Result, error) {
 	const perPacket = 16 // bytes, for its two times
 	if err := memory.Check(fmt.Sprintf("replaying %d packets", len(l.packets)), perPacket*int64(len(l.packets))); err != nil {
 		return Result{}, err
+	}
+	// Reading a log leaves garbage of twice its size. Left to itself, the collector would let
+	// the heap double from there, and a large replay would take 100 MiB more.
+	const large = 1 << 22
+	if len(t.Messages) > large {
+		runtime.GC()
 	}
 	in := Input{Arrivals: make([]time.Duration, len(l.packets)), Span: t.Span()}
 	for i, p := range l.packets {

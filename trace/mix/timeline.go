@@ -33,6 +33,9 @@ func distinct(times []time.Duration, span time.Duration) []time.Duration {
 // find returns the first batch at or after t, or the number of batches if there
 // is none. It gallops outward from its last answer.
 func (l *timeline) find(t time.Duration) int {
+	if l.last < len(l.times) && l.times[l.last] == t {
+		return l.last
+	}
 	low, high := l.last, l.last
 	for step := 1; low > 0 && l.times[low-1] >= t; step *= 2 {
 		low = max(low-step, 0)
