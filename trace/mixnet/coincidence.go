@@ -61,3 +61,23 @@ func (c correlogram) evidence(controls float64, first int) float64 {
 	}
 	return best
 }
+
+// copies returns, at a×n + b, how often two of n users are active at one time, as the
+// receivers of one message are. Those who share a message with few others tend to write
+// to each other too, so each time counts by the inverse square of their number.
+func copies(activities []activity, n int) []float64 {
+	shared := make([]float64, n*n)
+	for len(activities) > 0 {
+		size := 1
+		for size < len(activities) && activities[size].at-activities[0].at <= replyLags[0] {
+			size++
+		}
+		for _, a := range activities[:size] {
+			for _, b := range activities[:size] {
+				shared[a.user*n+b.user] += 1 / float64(size*size)
+			}
+		}
+		activities = activities[size:]
+	}
+	return shared
+}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
 	"github.com/mixaudit/mixaudit/internal/seed"
@@ -73,7 +75,7 @@ func TestTheCutAgreesWithTryingEveryThreshold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var rows []guess
 		for _, x := range rapid.SliceOf(rapid.IntRange(0, 9)).Draw(t, "scores") {
-			rows = append(rows, guess{scores{float64(x)}, rapid.IntRange(0, 9).Draw(t, "talks") <= x})
+			rows = append(rows, guess{scores: scores{float64(x)}, talks: rapid.IntRange(0, 9).Draw(t, "talks") <= x})
 		}
 		want := 0
 		for _, least := range rows {
@@ -91,4 +93,54 @@ func TestTheCutAgreesWithTryingEveryThreshold(t *testing.T) {
 			t.Fatalf("%d named, want %d", len(got), want)
 		}
 	})
+}
+
+// An acknowledgement moves a message's entry, perhaps to after its session's start.
+func TestTheMessageThatOpensASessionKeepsItsGateway(t *testing.T) {
+	traffic := trace.Traffic{Frame: trace.Frame{Senders: []string{"a"}, Receivers: []string{"b"}, Epoch: trace.Week, Epochs: 1}}
+	for i := range 50 {
+		traffic.Messages = append(traffic.Messages, trace.Message{Time: time.Duration(i+1) * time.Hour})
+	}
+	nym := Nym()
+	nym.Network.Mailbox.RoundTrip = true
+	r, err := newRun(t.Context(), traffic, Config{System: nym, Seed: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &shortcut{run: r}
+	s.listTargets()
+	writes, _ := s.activities()
+	seen := newTimeline(r.clients, writes).activities
+	if len(seen) != len(traffic.Messages) || slices.ContainsFunc(seen, func(a activity) bool { return a.gateway == none }) {
+		t.Errorf("the writes are %v", seen)
+	}
+}
+
+func TestCorrelationsAgreeWithBinningByHand(t *testing.T) {
+	const users, bins = 3, 50
+	rng := seed.Rand(1, "correlations")
+	var activities []activity
+	var counts [users + 1][bins + 4*trendBins]float64 // the last is everybody's
+	for range 200 {
+		a := activity{at: time.Duration(rng.IntN(bins))*time.Hour + time.Minute, user: rng.IntN(users)}
+		activities = append(activities, a)
+		counts[a.user][2*trendBins+a.at/time.Hour]++
+		counts[users][2*trendBins+a.at/time.Hour]++
+	}
+	var series [users][]float64
+	for u := range series {
+		x := floats.AddScaledTo(make([]float64, len(counts[u])), counts[u][:], -floats.Sum(counts[u][:])/200, counts[users][:])
+		for i := trendBins; i < len(x)-trendBins; i++ {
+			series[u] = append(series[u], (x[i-1]+2*x[i]+x[i+1])/4-stat.Mean(x[i-trendBins:i+trendBins+1], nil))
+		}
+	}
+	pairs := 0
+	newBandPass(activities, bins*time.Hour, bins).correlate(activities, func(a, b int, got float64) {
+		if pairs++; math.Abs(got-stat.Correlation(series[a], series[b], nil)) > 1e-9 {
+			t.Errorf("users %d and %d: %v, want %v", a, b, got, stat.Correlation(series[a], series[b], nil))
+		}
+	})
+	if pairs != users*users {
+		t.Errorf("%d pairs", pairs)
+	}
 }

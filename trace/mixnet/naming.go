@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+
+	"github.com/mixaudit/mixaudit/trace"
 )
 
 // falseGuesses is the number of wrong pairs for each right one, down to which a ranking
@@ -11,9 +13,13 @@ import (
 // the same signs better.
 const falseGuesses = 0.3
 
+// ends are a sender and a receiver, both by their numbers as receivers.
+type ends [2]trace.Receiver
+
 // A guess is how highly each of the observer's rankings puts a pair.
 type guess struct {
 	scores scores
+	ends   ends
 	talks  bool // for scoring alone
 }
 

@@ -2,7 +2,6 @@ package mixnet
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -33,14 +32,15 @@ const (
 
 // A presence holds what shows of each user alone, with no packet followed from end to end.
 type presence struct {
-	users  []*user // the most active that are tapped
-	beyond float64 // the others' activities, over those of the leastActive of these
+	users []*user // the most active that are tapped
 
 	writes, receipts timeline
 
 	// Of the writes in which each of two users wrote to the other's gateway.
 	crossedReplies []float64
 	crossed        []correlogram
+
+	slow [2 * len(correlationBins)][]float64 // see correlations
 
 	toGateway map[[2]int]float64 // writes, by a user's place and a gateway; empty if none is seen
 }
@@ -53,31 +53,31 @@ type timeline struct {
 	// Two measures of each two users' activity together, each of which finds pairs that the other misses.
 	replies  []float64
 	together []correlogram
+	copies   []float64 // see copies
 
 	margins     []float64 // each user's controls with all others
 	allControls float64
 }
 
+// compared returns the most active users that are tapped, and the others' activities
+// over those of the leastActive of these.
+func compared(byActivity []*user, active func(*user) int) (users []*user, beyond float64) {
+	users = slices.DeleteFunc(slices.Clone(byActivity), func(u *user) bool { return !u.tapped })
+	if len(users) <= mostCompared {
+		return users, 0
+	}
+	sum := func(users []*user) (n float64) {
+		for _, u := range users {
+			n += float64(active(u))
+		}
+		return n
+	}
+	return users[:mostCompared], sum(users[mostCompared:]) / (1 + sum(users[mostCompared-leastActive:mostCompared]))
+}
+
 // newPresence takes each user's activities, by its number as a receiver.
-func (r *run) newPresence(writes, receipts [][]activity) *presence {
-	p := &presence{toGateway: map[[2]int]float64{}}
-	for i := range r.users {
-		if r.users[i].tapped {
-			p.users = append(p.users, &r.users[i])
-		}
-	}
-	active := func(u *user) int { return len(writes[u.self]) + len(receipts[u.self]) }
-	slices.SortStableFunc(p.users, func(a, b *user) int { return active(b) - active(a) })
-	if len(p.users) > mostCompared {
-		sum := func(users []*user) (n float64) {
-			for _, u := range users {
-				n += float64(active(u))
-			}
-			return n
-		}
-		p.beyond = sum(p.users[mostCompared:]) / (1 + sum(p.users[mostCompared-leastActive:mostCompared]))
-		p.users = p.users[:mostCompared]
-	}
+func (r *run) newPresence(users []*user, writes, receipts [][]activity) *presence {
+	p := &presence{users: users, toGateway: map[[2]int]float64{}}
 	for place, u := range p.users {
 		for _, a := range writes[u.self] {
 			if a.gateway != none {
@@ -85,7 +85,10 @@ func (r *run) newPresence(writes, receipts [][]activity) *presence {
 			}
 		}
 	}
-	p.writes, p.receipts = newTimeline(p.users, writes), newTimeline(p.users, receipts)
+	p.writes, p.receipts = newTimeline(users, writes), newTimeline(users, receipts)
+	for i, bins := range correlationBins {
+		p.slow[2*i], p.slow[2*i+1] = p.correlations(r.span, bins)
+	}
 	towards := func(a, b activity) float64 {
 		switch {
 		case a.gateway == none || a.user == b.user:
@@ -116,6 +119,7 @@ func newTimeline(users []*user, byUser [][]activity) (t timeline) {
 	slices.SortStableFunc(t.activities, inOrder)
 	t.replies = replies(t.activities, len(users), func(_, _ activity) float64 { return 1 })
 	t.together = correlograms(t.activities, len(users), func(_, _ activity) bool { return true })
+	t.copies = copies(t.activities, len(users))
 	t.margins = make([]float64, len(users))
 	for i, c := range t.together {
 		if a, b := i/len(users), i%len(users); a != b {
@@ -133,7 +137,7 @@ func (t *timeline) controls(a, b int) float64 {
 }
 
 // scores rank a pair in several ways, each of which finds some that the others miss.
-type scores [7]float64
+type scores [8 + len(presence{}.slow)]float64
 
 // scores returns what speaks for one user's writing to another, who is seen to write back so often.
 func (p *presence) scores(a, b int, seenBack float64) scores {
@@ -154,7 +158,11 @@ func (p *presence) scores(a, b int, seenBack float64) scores {
 		mutual += math.Sqrt(min(counts[a*n+b], counts[b*n+a]))
 	}
 	quiet := odds - (activeA+activeB)/2 // where all have few contacts, a busy user's chance partners mislead
-	return scores{activeA + activeB + busy, odds, quiet, replies, mutual, seenBack, odds + replyWeight*(replies+math.Sqrt(seenBack))}
+	all := scores{activeA + activeB + busy, odds, quiet, replies, mutual, seenBack, r.copies[a*n+b], odds + replyWeight*(replies+math.Sqrt(seenBack))}
+	for i, c := range p.slow {
+		all[len(all)-1-i] = c[a*n+b] * math.Exp(busy/2)
+	}
+	return all
 }
 
 // activities returns when each user is seen to write or to come online, and when to receive.
@@ -165,6 +173,9 @@ func (s *shortcut) activities() (writes, receipts [][]activity) {
 		from, to := s.clients[g.From], &s.users[g.To]
 		if s.showsWriting(g) {
 			a := activity{at: g.entry, gateway: none}
+			if g.evident { // or the start of its session, which has no gateway, may stand for it
+				a.at = g.sent
+			}
 			if s.Mailbox.opaque() && s.Threat.links() && s.Gateways > 1 {
 				a.gateway = to.gateway
 			}
@@ -177,8 +188,11 @@ func (s *shortcut) activities() (writes, receipts [][]activity) {
 	}
 	for _, u := range s.clients {
 		for _, on := range u.online {
-			if on.start > 0 {
-				writes[u.self] = append(writes[u.self], activity{at: on.start, gateway: none})
+			if at := on.start; at > 0 {
+				if s.Visits > 0 { // a message is anywhere in its session
+					at += (on.end - on.start) / 2
+				}
+				writes[u.self] = append(writes[u.self], activity{at: at, gateway: none})
 			}
 		}
 	}
@@ -204,49 +218,4 @@ func (s *shortcut) showsWriting(g *target) bool {
 // the square of their signal-to-noise ratio.
 func (s *shortcut) standsOut(g *target, role string, packets int, rate float64) bool {
 	return s.chance(role, int(g.From), int(g.Time))*(1+rate*activityWindow.Seconds()) <= float64(packets)*float64(packets)
-}
-
-// inferredPairs returns the pairs that show though none of their packets is followed:
-// their users are very active, or active together, or write to each other's gateways,
-// or one is seen to write back. The observer ranks them in several ways without
-// the truth, and is given all that any of its rankings names.
-// It returns nil if the observer has nothing to go by, and notes if many pairs may be missed.
-func (s *shortcut) inferredPairs() map[trace.Pair]bool {
-	type ends [2]trace.Receiver
-	talks, seen := map[ends]trace.Pair{}, map[ends]float64{}
-	for _, m := range s.written {
-		from := s.clients[m.From]
-		if talks[ends{from.self, m.To}] = m.Pair; from.visibility < onCollection && s.users[m.To].visibility == onArrival {
-			seen[ends{from.self, m.To}]++
-		}
-	}
-	p := s.newPresence(s.activities())
-	if s.Threat.Gateways == 0 && len(p.writes.activities)+len(p.receipts.activities) == 0 {
-		return nil
-	}
-	inferred, marginal := map[trace.Pair]bool{}, map[trace.Pair]bool{}
-	// Other signs count for a receiver whose mailbox is in view, so those are ranked apart.
-	for _, inView := range []bool{false, true} {
-		var guesses []guess
-		var pairs []trace.Pair
-		for a, from := range p.users {
-			for b, to := range p.users {
-				if a != b && from.client && inView == (to.visibility >= onCollection) {
-					pair, ok := talks[ends{from.self, to.self}]
-					guesses = append(guesses, guess{p.scores(a, b, seen[ends{to.self, from.self}]), ok})
-					if pairs = append(pairs, pair); ok && max(a, b) >= mostCompared-leastActive {
-						marginal[pair] = true
-					}
-				}
-			}
-		}
-		for ranking := range len(scores{}) {
-			for _, i := range named(guesses, ranking) {
-				inferred[pairs[i]] = true
-			}
-		}
-	}
-	maps.DeleteFunc(marginal, func(pair trace.Pair, _ bool) bool { return !inferred[pair] })
-	s.missed = float64(len(marginal))*p.beyond > mostMissed*float64(len(talks))
-	return inferred
 }

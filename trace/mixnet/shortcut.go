@@ -20,7 +20,7 @@ import (
 //   - Past what can be drawn, a message is shown with a probability that keeps the
 //     information about it the same (thinning.go).
 //   - Dummies that reach receivers leave only the counts of pairs to go by (pairs.go).
-//   - Users give each other away by when they are online, write and receive (presence.go).
+//   - Users give each other away by when they are online, write and receive (inference.go).
 //   - The links rule out a share of an exit's candidates (candidates.go).
 type shortcut struct {
 	*run
@@ -88,12 +88,14 @@ func (s *shortcut) listTargets() {
 	s.countBursts()
 }
 
+// A writing is what one sender wrote at one time.
+type writing struct {
+	from trace.Sender
+	at   time.Duration
+}
+
 // countBursts counts every packet, since one whose exit is hidden still shows on its sender's line.
 func (s *shortcut) countBursts() {
-	type writing struct {
-		from trace.Sender
-		at   time.Duration
-	}
 	bursts := map[writing]int{}
 	for _, g := range s.targets {
 		bursts[writing{g.From, g.Time}] += g.arrived
