@@ -15,17 +15,10 @@ import (
 
 // loops returns the packets of each user who both sends and receives.
 func (o *Observed) loops() (users []skew.Loops) {
-	times := func(activity []Activity) (all []float64) {
-		for _, a := range activity {
-			for range a.N {
-				all = append(all, o.times[a.Batch].Seconds())
-			}
-		}
-		return all
-	}
+	at := func(batch int) time.Duration { return o.times[batch] }
 	for to, name := range o.frame.Receivers {
 		if from, ok := o.frame.Sender(name); ok {
-			users = append(users, skew.Loops{Entries: times(o.Sent(from)), Exits: times(o.Received(Receiver(to)))})
+			users = append(users, skew.Loops{Entries: skew.Times(o.Sent(from), at), Exits: skew.Times(o.Received(Receiver(to)), at)})
 		}
 	}
 	return users

@@ -9,6 +9,7 @@ package skew
 import (
 	"math"
 	"sort"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -167,4 +168,17 @@ func (t Test) ByTime(probes []Probe) [][]Probe {
 		}
 	}
 	return groups
+}
+
+// activity is the shape of trace.Activity, whose package imports this one.
+type activity = struct{ Batch, N int32 }
+
+// Times lists the time of each of a user's packets, given those of the batches.
+func Times[A ~activity](list []A, at func(batch int) time.Duration) (times []float64) {
+	for _, a := range list {
+		for range activity(a).N {
+			times = append(times, at(int(activity(a).Batch)).Seconds())
+		}
+	}
+	return times
 }

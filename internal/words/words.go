@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/mixaudit/mixaudit/internal/duration"
 )
 
 // Percent writes a share. It never rounds a leak down to nothing.
@@ -47,4 +49,23 @@ func RoundUp(x float64, digits int) float64 {
 		return nearest(rounded + math.Pow(10, math.Floor(math.Log10(x))-float64(digits-1)))
 	}
 	return nearest(x)
+}
+
+// Count writes a number of things, such as "1 pair" or "2 pairs".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Span writes a length of time such as "16 weeks".
+func Span(d time.Duration) string {
+	names := []string{"week", "day", "hour", "minute", "second"}
+	for i, unit := range []time.Duration{7 * 24 * time.Hour, 24 * time.Hour, time.Hour, time.Minute, time.Second} {
+		if d%unit == 0 {
+			return Count(int(d/unit), names[i])
+		}
+	}
+	return duration.Format(d)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/metrics"
 	"github.com/mixaudit/mixaudit/metrics/guarantee"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/progress"
 	"github.com/mixaudit/mixaudit/metrics/users"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
@@ -150,7 +151,7 @@ func Score(ctx context.Context, record Record, estimators []Estimator, c AuditCo
 	if err := ctx.Err(); err != nil {
 		return AuditResult{}, err
 	}
-	a.progress.finish()
+	a.progress.Finish()
 	r.Inconclusive = joinDoubts(append(r.doubts(estimators), a.doubts...))
 	r.Notes = append(r.Notes, r.caveats(estimators)...)
 	return *r, nil
@@ -208,7 +209,7 @@ type auditor struct {
 	scope        metrics.Scope
 	whole        *trace.Truth // in scope or not
 	exposureOnly bool
-	progress     auditProgress
+	progress     *progress.Meter
 	result       AuditResult
 	doubts       []string // besides those that the result shows
 	failure      error    // that ends the audit: a result must not depend on the machine's memory

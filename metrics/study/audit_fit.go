@@ -98,7 +98,7 @@ func converged(found, ceiling metrics.Exposure) bool {
 
 func (a *auditor) fromTruth(ctx context.Context, e Estimator) (metrics.Exposure, error) {
 	o, truth, opt := a.result.Observed, a.result.Truth, a.options
-	opt.Progress = a.progress.within(len(a.progress.weights)-1, 0, 100)
+	opt.Progress = a.progress.Within(a.progress.Parts()-1, 0, 100)
 	estimates, err := e.Ceiling.FromTruth(ctx, o, a.whole, opt)
 	if err != nil {
 		return metrics.Exposure{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mixaudit/mixaudit/internal/words"
 	"github.com/mixaudit/mixaudit/metrics"
 	"github.com/mixaudit/mixaudit/metrics/study/internal/knowledge"
 	"github.com/mixaudit/mixaudit/metrics/users"
@@ -45,7 +46,7 @@ func (a *auditor) growth(ctx context.Context, e Estimator, score *EstimatorScore
 	kept := 0
 	for _, epochs := range a.shorterWatches() {
 		opt, percent := a.options, 100*epochs/r.Window.Epochs
-		opt.Progress = a.progress.within(len(r.Scores), percent, 2*percent)
+		opt.Progress = a.progress.Within(len(r.Scores), percent, 2*percent)
 		early, overall, err := a.rankAfter(ctx, e, epochs, score.Exposure.Share, opt)
 		if err != nil {
 			a.notef("There is no exposure after %s: %v.", a.watched(epochs), err)
@@ -76,7 +77,7 @@ func (a *auditor) shorterWatches() (epochs []int) {
 }
 
 func (a *auditor) watched(epochs int) string {
-	return spanWords(time.Duration(epochs) * a.result.Window.Epoch)
+	return words.Span(time.Duration(epochs) * a.result.Window.Epoch)
 }
 
 // rankAfter returns the ranking after a few epochs, against the pairs that had talked by then

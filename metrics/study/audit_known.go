@@ -70,15 +70,15 @@ func (a *auditor) knowledge(k Known, own *trace.Truth) (*trace.Knowledge, error)
 	}
 	all, strangers := frame.Knowledge(k.Pairs, k.Candidates)
 	if named := len(k.Pairs) + len(k.Candidates); named > 0 && strangers == named {
-		return nil, fmt.Errorf("none of the %s that the observer knows is between two users of the window", counted(named, "pair"))
+		return nil, fmt.Errorf("none of the %s that the observer knows is between two users of the window", words.Count(named, "pair"))
 	} else if strangers > 0 {
-		a.notef("%d of the %s that the observer knows name a user who has no part in the window, and are ignored.", strangers, counted(named, "pair"))
+		a.notef("%d of the %s that the observer knows name a user who has no part in the window, and are ignored.", strangers, words.Count(named, "pair"))
 	}
 	if given := a.options.Knowledge; given != nil {
 		all.Known, all.Candidates = knowledge.Union(all.Known, given.Known), knowledge.Union(all.Candidates, given.Candidates)
 	}
 	if silent := len(all.Known) - knowledge.CountReal(all.Known, a.whole); silent > 0 {
-		a.notef("%d of the %s exchange no message in the window. So the observer takes all of them as candidates, and they are scored.", silent, counted(len(all.Known), "known pair"))
+		a.notef("%d of the %s exchange no message in the window. So the observer takes all of them as candidates, and they are scored.", silent, words.Count(len(all.Known), "known pair"))
 		all = knowledge.AsCandidates(all)
 	}
 	all.Known = knowledge.Union(all.Known, knowledge.Draw(k.Share, own, a.whole, a.result.Seed))
@@ -156,10 +156,10 @@ func (a *auditor) rankUninformed(ctx context.Context, e Estimator, estimates tra
 // premise opens a finding with what was known.
 func (k *KnownPairs) premise() (text string) {
 	if k != nil && k.Pairs > 0 {
-		text = fmt.Sprintf("The observer already knows %s, which no figure counts. ", counted(k.Pairs, "real pair"))
+		text = fmt.Sprintf("The observer already knows %s, which no figure counts. ", words.Count(k.Pairs, "real pair"))
 	}
 	if k != nil && k.Candidates > 0 {
-		text += fmt.Sprintf("The observer has a list of %s, of which %d talked. ", counted(k.Candidates, "candidate pair"), k.RealCandidates)
+		text += fmt.Sprintf("The observer has a list of %s, of which %d talked. ", words.Count(k.Candidates, "candidate pair"), k.RealCandidates)
 	}
 	return text
 }

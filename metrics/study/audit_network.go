@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mixaudit/mixaudit/internal/words"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/rounding"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mixnet"
 )
@@ -26,7 +28,7 @@ func (d *Deployment) doubt(c AuditConfig) string {
 	if d.withheld == 0 || !c.Known.isSet() && c.Knowledge == nil {
 		return ""
 	}
-	return fmt.Sprintf("the replay withheld %s whose traces are too faint on their own, but may not be beside what the observer knows", counted(d.withheld, "message"))
+	return fmt.Sprintf("the replay withheld %s whose traces are too faint on their own, but may not be beside what the observer knows", words.Count(d.withheld, "message"))
 }
 
 // replayNetwork fills in a record from a replay through a whole network.
@@ -44,7 +46,7 @@ func (r *Record) replayNetwork(ctx context.Context, t trace.Traffic, c mixnet.Co
 	r.Doubts = []string{run.Doubt}
 	// The replay spreads rounded times over a minute at most.
 	if tick > time.Minute && tick > run.Cost.MeanDelay {
-		r.Doubts = append(r.Doubts, roundedDoubt(tick))
+		r.Doubts = append(r.Doubts, rounding.Doubt(tick))
 	}
 	if run.Shortcut {
 		r.Notes = append(r.Notes, "Not every dummy was drawn. The observers got the messages as well as they could have found them among the dummies, or better.")

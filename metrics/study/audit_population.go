@@ -9,6 +9,7 @@ import (
 
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/metrics"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/progress"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 	"github.com/mixaudit/mixaudit/trace/synth"
@@ -184,8 +185,8 @@ func (r AuditResult) halvingsPerWatch() int {
 // auditPopulations audits the population asked for, and then smaller ones for the curve.
 func auditPopulations(ctx context.Context, log *trace.Log, estimators []Estimator, c AuditConfig) (AuditResult, error) {
 	const largestShare = 85 // of the work, in percent
-	progress := evenProgress(c.Progress, 1)
-	c.Progress = progress.within(0, 0, largestShare)
+	meter := progress.Even(c.Progress, 1)
+	c.Progress = meter.Within(0, 0, largestShare)
 	r, err := auditOnce(ctx, log, estimators, c)
 	if err != nil {
 		return r, err
@@ -197,14 +198,14 @@ func auditPopulations(ctx context.Context, log *trace.Log, estimators []Estimato
 		if c.Population = p.Curve[0].Users / curveStep; c.Population < 2*p.Own {
 			c.Population = p.Own
 		}
-		c.Progress = progress.within(0, 100-left, 100-left/curveStep)
+		c.Progress = meter.Within(0, 100-left, 100-left/curveStep)
 		smaller, err := auditOnce(ctx, log, estimators, c)
 		if err != nil {
 			return AuditResult{}, err
 		}
 		p.Curve = slices.Insert(p.Curve, 0, smaller.point())
 	}
-	progress.finish()
+	meter.Finish()
 	return r, nil
 }
 

@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/mixaudit/mixaudit/internal/seed"
+	"github.com/mixaudit/mixaudit/internal/words"
 	"github.com/mixaudit/mixaudit/metrics/guarantee"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/rounding"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/window"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 	"github.com/mixaudit/mixaudit/trace/mixnet"
@@ -42,26 +45,26 @@ func Replay(ctx context.Context, log *trace.Log, c AuditConfig) (Record, error) 
 	if _, err := c.Normal(); err != nil {
 		return Record{}, err
 	}
-	window, period, err := chooseWindow(log, c.Window)
+	w, period, err := window.Choose(log, c.Window)
 	if err != nil {
 		return Record{}, err
 	}
-	traffic, err := log.Traffic(window)
+	traffic, err := log.Traffic(w)
 	if err != nil {
 		return Record{}, err
 	}
-	m, tick := c.Mix, coarseTick(traffic.Messages)
+	m, tick := c.Mix, rounding.Tick(traffic.Messages)
 	if m == nil {
 		m = mix.Timed{Period: max(period, tick)}
 	}
-	r, from := Record{Mix: mix.Name(m), Window: window, Log: log}, seed.Derive(c.Seed, "system")
+	r, from := Record{Mix: mix.Name(m), Window: w, Log: log}, seed.Derive(c.Seed, "system")
 	written := len(traffic.Messages)
 	if traffic, r.population, err = populate(ctx, traffic, m, c); err != nil {
 		return Record{}, err
 	}
 	if c.Network != nil {
 		system := mixnet.System{Mix: m, Cover: c.Cover, Network: *c.Network}
-		err = r.replayNetwork(ctx, traffic, mixnet.Config{System: system, Start: window.Start, Seed: from}, tick)
+		err = r.replayNetwork(ctx, traffic, mixnet.Config{System: system, Start: w.Start, Seed: from}, tick)
 	} else {
 		err = r.replayMix(ctx, traffic, mix.Config{Mix: m, Cover: c.Cover, Seed: from, TimeEntries: true}, tick, c.Guarantee)
 	}
@@ -77,7 +80,7 @@ func (r *Record) replayMix(ctx context.Context, t trace.Traffic, c mix.Config, t
 	if err != nil {
 		return err
 	}
-	doubt, err := tickDoubt(ctx, tick, t, c.Mix)
+	doubt, err := rounding.Check(ctx, tick, t, c.Mix)
 	if err != nil {
 		return err
 	}
@@ -93,7 +96,7 @@ func (r Record) choices(c AuditConfig, written int) []string {
 	}
 	start := strings.TrimSuffix(w.Start.UTC().Format(time.DateTime), " 00:00:00")
 	notes := []string{fmt.Sprintf("The window is %s %s from %s UTC, in epochs of %s. It holds %d of the log's %s.",
-		which, spanWords(w.End().Sub(w.Start)), start, spanWords(w.Epoch), written, counted(r.Log.Len(), "message"))}
+		which, words.Span(w.End().Sub(w.Start)), start, words.Span(w.Epoch), written, words.Count(r.Log.Len(), "message"))}
 	if c.Mix == nil {
 		notes = append(notes, fmt.Sprintf("No mix was given, so it is %s.", r.Mix))
 	}
@@ -103,7 +106,13 @@ func (r Record) choices(c AuditConfig, written int) []string {
 	if cover := r.Observed.Public().Cover; cover.AlwaysOnline {
 		notes = append(notes, `"Always online" was chosen: every sender sends cover traffic all the time. Real clients go offline, and leak more.`)
 	} else if cover != (trace.Cover{}) {
-		notes = append(notes, fmt.Sprintf("A sender sends cover traffic from each real message until %s after it.", spanWords(cover.Idle)))
+		notes = append(notes, fmt.Sprintf("A sender sends cover traffic from each real message until %s after it.", words.Span(cover.Idle)))
 	}
 	return notes
+}
+
+// ChooseWindow fills in the fields of w that are zero, as [Audit] does.
+func ChooseWindow(log *trace.Log, w trace.Window) (trace.Window, error) {
+	w, _, err := window.Choose(log, w)
+	return w, err
 }

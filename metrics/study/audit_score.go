@@ -9,6 +9,7 @@ import (
 	"github.com/mixaudit/mixaudit/internal/memory"
 	"github.com/mixaudit/mixaudit/internal/words"
 	"github.com/mixaudit/mixaudit/metrics"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/window"
 	"github.com/mixaudit/mixaudit/trace"
 )
 
@@ -67,7 +68,7 @@ func (a *auditor) train(ctx context.Context, e *Estimator, score *EstimatorScore
 	if !ok || a.log == nil {
 		return nil
 	}
-	other, messages, err := outside(a.log, a.result.Window)
+	other, messages, err := window.Outside(a.log, a.result.Window)
 	if err != nil {
 		return err
 	}
@@ -97,15 +98,15 @@ func (a *auditor) measure(ctx context.Context, e Estimator, part int, score *Est
 	if e.Strength >= Strongest {
 		ranked = 95
 	}
-	if part < len(a.progress.weights)-2 {
-		opt.Progress = a.progress.within(part, 0, ranked)
+	if part < a.progress.Parts()-2 {
+		opt.Progress = a.progress.Within(part, 0, ranked)
 	}
 	estimates, err := e.Estimate(ctx, o, opt)
 	if err != nil {
 		return err
 	}
 	if opt.Progress != nil {
-		opt.Progress = a.progress.within(part, ranked, 100)
+		opt.Progress = a.progress.Within(part, ranked, 100)
 	}
 	ranking, err := a.scope.Rank(ctx, estimates, o, truth, e.MaxPairs, opt)
 	if err != nil {

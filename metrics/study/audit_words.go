@@ -4,19 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/mixaudit/mixaudit/internal/duration"
 	"github.com/mixaudit/mixaudit/internal/words"
-	"github.com/mixaudit/mixaudit/trace"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/window"
 )
 
-// Past these, a low exposure is no evidence of privacy.
-const (
-	leastPairs   = 20 // with 90% precision, fewer allow the observer one mistake at most
-	leastBatches = 4
-	mostHeld     = 0.1
-)
+// mostHeld is the share of the messages, still in the mix at the end, past which a low
+// exposure is no evidence of privacy.
+const mostHeld = 0.1
 
 // doubts returns what in the result makes it inconclusive. Some may be empty.
 func (r AuditResult) doubts(estimators []Estimator) []string {
@@ -28,13 +23,13 @@ func (r AuditResult) doubts(estimators []Estimator) []string {
 			doubts = append(doubts, overconfidence(r.Scores[i]))
 		}
 	}
-	if n := len(r.Truth.Pairs()); n < leastPairs {
-		doubts = append(doubts, fmt.Sprintf("the window holds only %s", counted(n, "real pair")))
+	if n := len(r.Truth.Pairs()); n < window.LeastPairs {
+		doubts = append(doubts, fmt.Sprintf("the window holds only %s", words.Count(n, "real pair")))
 	}
 	if held := float64(r.Cost.Held) / float64(r.Cost.Messages); held > mostHeld {
 		doubts = append(doubts, fmt.Sprintf("the mix still holds %s of the messages when the window ends", words.Percent(held)))
-	} else if n := r.busyBatches(); n < leastBatches && (r.Deployment == nil || !r.Observed.Delay().Continuous()) { // a mailbox may hide every exit
-		doubts = append(doubts, fmt.Sprintf("packets left the mix only %s, so a longer log may show much more", counted(n, "time")))
+	} else if n := r.busyBatches(); n < window.LeastBatches && (r.Deployment == nil || !r.Observed.Delay().Continuous()) { // a mailbox may hide every exit
+		doubts = append(doubts, fmt.Sprintf("packets left the mix only %s, so a longer log may show much more", words.Count(n, "time")))
 	}
 	return doubts
 }
@@ -44,9 +39,9 @@ func joinDoubts(doubts []string) string {
 	return strings.Join(slices.DeleteFunc(doubts, func(doubt string) bool { return doubt == "" }), "; ")
 }
 
-// busyBatches counts the batches in which something left, as far as leastBatches.
+// busyBatches counts the batches in which something left, as far as window.LeastBatches.
 func (r AuditResult) busyBatches() (n int) {
-	for b := 0; b < r.Observed.Len() && n < leastBatches; b++ {
+	for b := 0; b < r.Observed.Len() && n < window.LeastBatches; b++ {
 		n += min(len(r.Observed.Batch(b).Out), 1)
 	}
 	return n
@@ -69,7 +64,7 @@ func (r AuditResult) Finding() string {
 	}
 	text += r.Population.premise() + r.Known.premise()
 	text += fmt.Sprintf("After watching for %s, the best observer (%s) can name %s of the %s that really talked while being right at least 9 times in 10. Those pairs carry %s of the messages.",
-		spanWords(r.Window.End().Sub(r.Window.Start)), r.Best, share, counted(e.Pairs, r.Known.noun()), words.Percent(e.Messages))
+		words.Span(r.Window.End().Sub(r.Window.Start)), r.Best, share, words.Count(e.Pairs, r.Known.noun()), words.Percent(e.Messages))
 	if outdone, ok := r.Score(r.Outdone); ok {
 		text += fmt.Sprintf(" It beats %s (%s), which should be the strongest, so neither has found all that there is.", r.Outdone, words.Percent(outdone.Exposure.Share))
 	}
@@ -119,22 +114,4 @@ func (r AuditResult) caveats(estimators []Estimator) []string {
 		notes = append(notes, fmt.Sprintf("Looking back over the whole window: %s. Using only the past: %s.", strings.Join(later, ", "), strings.Join(past, ", ")))
 	}
 	return notes
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// spanWords writes a length of time such as "16 weeks".
-func spanWords(d time.Duration) string {
-	names := []string{"week", "day", "hour", "minute", "second"}
-	for i, unit := range []time.Duration{trace.Week, trace.Day, time.Hour, time.Minute, time.Second} {
-		if d%unit == 0 {
-			return counted(int(d/unit), names[i])
-		}
-	}
-	return duration.Format(d)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/metrics"
 	"github.com/mixaudit/mixaudit/metrics/guarantee"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/progress"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 )
@@ -123,14 +124,14 @@ func Compare(ctx context.Context, log *trace.Log, estimators []Estimator, c Comp
 		return Comparison{}, err
 	}
 	r := Comparison{Designs: make([]DesignResult, len(c.Designs)), Window: window, Runs: c.Runs, Seed: c.Seed}
-	progress := evenProgress(c.Progress, c.Runs*len(c.Designs))
+	meter := progress.Even(c.Progress, c.Runs*len(c.Designs))
 	for run := range c.Runs { // outermost, so that a faulty design fails early
 		for i, d := range c.Designs {
 			if d.Mix == nil { // an audit would choose the period
 				d.Mix = mix.Timed{}
 			}
 			d.Window, d.Options, d.ExposureOnly = c.Window, c.Options, true
-			d.Seed, d.Progress = seed.Derive(c.Seed, "comparison", run), progress.within(run*len(c.Designs)+i, 0, 100)
+			d.Seed, d.Progress = seed.Derive(c.Seed, "comparison", run), meter.Within(run*len(c.Designs)+i, 0, 100)
 			audit, err := Audit(ctx, log, estimators, d.AuditConfig)
 			if err != nil {
 				return Comparison{}, fmt.Errorf("design %d: %w", i+1, err)
@@ -146,7 +147,7 @@ func Compare(ctx context.Context, log *trace.Log, estimators []Estimator, c Comp
 		}
 	}
 	r.Finding = r.finding()
-	progress.finish()
+	meter.Finish()
 	return r, nil
 }
 

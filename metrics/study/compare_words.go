@@ -13,7 +13,7 @@ import (
 )
 
 func (r Comparison) finding() string {
-	text := fmt.Sprintf("After %s, in %d runs with the same traffic and seeds:", spanWords(r.Window.End().Sub(r.Window.Start)), r.Runs)
+	text := fmt.Sprintf("After %s, in %d runs with the same traffic and seeds:", words.Span(r.Window.End().Sub(r.Window.Start)), r.Runs)
 	for i, diff := range r.Differences {
 		d, first := r.Designs[i+1], r.Designs[0]
 		switch diff.Safer {

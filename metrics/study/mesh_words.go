@@ -42,7 +42,7 @@ func (r MeshResult) Finding() string {
 		fmt.Sprintf("By %s, an observer (%s) can name %s of the real flows.", how, namer.Name, words.Percent(namer.Named.Value)),
 		fmt.Sprintf("U_norm is %.2f against the strongest adversary tried (%s), where 0 means that the flows are known exactly, and 1 a blind guess.", best.UNorm.Value, best.Name))
 	if best.Refused == 0 && best.UNorm.Skipped > 0 {
-		text = append(text, fmt.Sprintf("It is undefined in %s with too little traffic, which are left out.", counted(best.UNorm.Skipped, "run")))
+		text = append(text, fmt.Sprintf("It is undefined in %s with too little traffic, which are left out.", words.Count(best.UNorm.Skipped, "run")))
 	}
 	if r.Delivery.N > 0 && r.Delivery.Value < wellDelivered {
 		text = append(text, fmt.Sprintf("Only %s of the real packets arrived within a run. A packet that has not arrived hides its destination, but is of no use.", words.Percent(r.Delivery.Value)))

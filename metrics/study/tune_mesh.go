@@ -114,11 +114,11 @@ func (m MeshSearch) Run(ctx context.Context) (MeshTuning, error) {
 		}
 	}
 	s.scenario, _ = m.Scenario.Normal() // checked above, with each setting in place of its own
-	s.candidates, s.engine.Windows = slices.Concat(s.engine.Ladders...), []string{counted(s.scenario.Steps, "step")}
+	s.candidates, s.engine.Windows = slices.Concat(s.engine.Ladders...), []string{words.Count(s.scenario.Steps, "step")}
 	for _, a := range m.Adversaries {
 		s.result.Observers = append(s.result.Observers, a.Name)
 	}
-	s.notef("Each run has %s of %v packets a step, for %s. Costs are those of the steady state.", counted(s.scenario.Flows, "real flow"), s.scenario.Rate, s.span())
+	s.notef("Each run has %s of %v packets a step, for %s. Costs are those of the steady state.", words.Count(s.scenario.Flows, "real flow"), s.scenario.Rate, s.span())
 	if s.scenario.Medium != nil {
 		s.notef("The network has %s.", sweep.Describe(s.scenario.Medium))
 	}
@@ -237,7 +237,7 @@ func (s *meshSearch) growth(ctx context.Context, c *search.Candidate) (growth []
 		if v.Trusted {
 			growth = append(growth, Watch{Time: float64(steps), Runs: v.Runs, Leaks: s.measured(v.Leaks)})
 		} else {
-			s.notef("There are no figures after %s: %s.", counted(steps, "step"), v.Reason)
+			s.notef("There are no figures after %s: %s.", words.Count(steps, "step"), v.Reason)
 		}
 	}
 	return growth, nil

@@ -101,7 +101,7 @@ func (s *tuner) span() string {
 func (s *tuner) success(cheaper []*search.Candidate, chosen Trial, target string) string {
 	text := fmt.Sprintf("The cheapest setting confirmed to give %s is %s, at %s.", target, chosen.Name, s.priceWords(chosen))
 	for i, check := range chosen.Confirmations {
-		where := fmt.Sprintf("In %s with fresh seeds", counted(check.Runs, "run"))
+		where := fmt.Sprintf("In %s with fresh seeds", words.Count(check.Runs, "run"))
 		if i > 0 {
 			where = "On another window of the log"
 		}
@@ -112,12 +112,12 @@ func (s *tuner) success(cheaper []*search.Candidate, chosen Trial, target string
 	}
 	for _, w := range s.result.Growth {
 		if slices.ContainsFunc(w.Leaks, s.misses) {
-			text += fmt.Sprintf(" In %s watched for %s, it misses the target, with %s.", counted(w.Runs, "run"), s.result.FormatTime(w.Time), joined(w.Leaks, leakWords))
+			text += fmt.Sprintf(" In %s watched for %s, it misses the target, with %s.", words.Count(w.Runs, "run"), s.result.FormatTime(w.Time), joined(w.Leaks, leakWords))
 			break
 		}
 	}
 	if n := count(cheaper, func(c *search.Candidate) bool { return c.Undecided }); n > 0 {
-		text += fmt.Sprintf(" The data cannot tell about %s.", counted(n, "cheaper setting"))
+		text += fmt.Sprintf(" The data cannot tell about %s.", words.Count(n, "cheaper setting"))
 	}
 	return text
 }
@@ -140,7 +140,7 @@ func (s *tuner) failure(all []*search.Candidate, nearest *search.Candidate, targ
 		}
 	} else if unusable >= 0 {
 		n := count(all, func(c *search.Candidate) bool { return c.Status == search.Inconclusive })
-		text += fmt.Sprintf(" That leaves out %s that would jam, or deliver too little to tell.", counted(n, "setting"))
+		text += fmt.Sprintf(" That leaves out %s that would jam, or deliver too little to tell.", words.Count(n, "setting"))
 	}
 	if nearest != nil {
 		nearest := s.trial(nearest)
@@ -168,8 +168,8 @@ func (s *tuner) explain(all []*search.Candidate) {
 		order += ", with the busiest device on the air for at most " + words.Limit(s.maxAirtime) + " of the time"
 	}
 	s.notef("Cheapest means the least %s.", order)
-	s.notef("Of %s, %d were screened on %s each, by the best of: %s.", counted(len(all), "setting"),
-		count(all, func(c *search.Candidate) bool { return c.Runs > 0 }), counted(s.engine.ScreenRuns(), "run"), strings.Join(s.result.Observers[:len(s.result.Observers)-len(s.engine.SecondOpinions)], ", "))
+	s.notef("Of %s, %d were screened on %s each, by the best of: %s.", words.Count(len(all), "setting"),
+		count(all, func(c *search.Candidate) bool { return c.Runs > 0 }), words.Count(s.engine.ScreenRuns(), "run"), strings.Join(s.result.Observers[:len(s.result.Observers)-len(s.engine.SecondOpinions)], ", "))
 	if len(s.engine.SecondOpinions) > 0 {
 		s.notef("Confirmations also ask: %s.", strings.Join(s.engine.SecondOpinions, ", "))
 	}

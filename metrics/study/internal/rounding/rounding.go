@@ -1,4 +1,5 @@
-package study
+// Package rounding finds a log whose times are so coarse that they, and not the mix, gather its crowds.
+package rounding
 
 import (
 	"cmp"
@@ -11,14 +12,15 @@ import (
 	"github.com/mixaudit/mixaudit/internal/clock"
 	"github.com/mixaudit/mixaudit/internal/duration"
 	"github.com/mixaudit/mixaudit/internal/seed"
+	"github.com/mixaudit/mixaudit/internal/words"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 )
 
-// coarseTick returns the step to which a log's times are rounded. It is 0 unless
+// Tick returns the step to which a log's times are rounded. It is 0 unless
 // that matters: over a tenth of the messages must seem to be written at the very
 // instant of another sender's. It goes by those, so the rest may have any times.
-func coarseTick(messages []trace.Message) time.Duration {
+func Tick(messages []trace.Message) time.Duration {
 	var crowded []time.Duration
 	for first, end := 0, 0; first < len(messages); first = end {
 		alone := true
@@ -39,10 +41,10 @@ func coarseTick(messages []trace.Message) time.Duration {
 	return duration.GCD(trace.Week, tick)
 }
 
-// tickDoubt is the doubt about a mix that is quicker than the log's clock. The
+// Check returns the doubt about a mix that is quicker than the log's clock. The
 // rounding then gathers the crowds that the mix is given credit for. It times the mix
 // on messages that are spread over their ticks, as they were before the rounding.
-func tickDoubt(ctx context.Context, tick time.Duration, t trace.Traffic, m mix.Mix) (string, error) {
+func Check(ctx context.Context, tick time.Duration, t trace.Traffic, m mix.Mix) (string, error) {
 	if tick == 0 {
 		return "", nil
 	}
@@ -66,9 +68,10 @@ func tickDoubt(ctx context.Context, tick time.Duration, t trace.Traffic, m mix.M
 	if tick <= wait {
 		return "", nil
 	}
-	return roundedDoubt(tick), nil
+	return Doubt(tick), nil
 }
 
-func roundedDoubt(tick time.Duration) string {
-	return fmt.Sprintf("the log's times are rounded to %s, which hides more than so quick a mix would", spanWords(tick))
+// Doubt is that about a mix which is quicker than the tick.
+func Doubt(tick time.Duration) string {
+	return fmt.Sprintf("the log's times are rounded to %s, which hides more than so quick a mix would", words.Span(tick))
 }

@@ -1,28 +1,25 @@
-package study
+package capture
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"sort"
 	"time"
 
 	"github.com/mixaudit/mixaudit/internal/clock"
+	"github.com/mixaudit/mixaudit/metrics/study/internal/window"
 	"github.com/mixaudit/mixaudit/trace"
 )
-
-// ErrNoStart means that a capture's batches are only numbered, and that their totals
-// do not show where in the log they begin. Set [trace.BatchFormat.Start].
-var ErrNoStart = errors.New("the batches have no times, and their totals do not show when in the log they start")
 
 // sameInstant is how far two records of one event may differ by their rounding.
 const sameInstant = time.Millisecond
 
-// findStart returns the start, on the grid of their period, at which the log's totals are those of numbered batches.
-func findStart(o *trace.Observed, log *trace.Log) (time.Time, error) {
+// FindStart returns the start, on the grid of their period, at which the log's totals are those of
+// numbered batches. It is the zero time if there is none.
+func FindStart(o *trace.Observed, log *trace.Log) time.Time {
 	const compared, alike = 256, 0.9
 	if o.Len() == 0 || o.Batch(0).Time <= 0 {
-		return time.Time{}, ErrNoStart
+		return time.Time{}
 	}
 	period, first := o.Batch(0).Time, 0
 	for first < o.Len()-1 && len(o.Batch(first).In) == 0 {
@@ -34,7 +31,7 @@ func findStart(o *trace.Observed, log *trace.Log) (time.Time, error) {
 		at := log.Event(i).Time.Truncate(period)
 		var shared, all int
 		for b, from := first, i; b < min(first+compared, o.Len()); b++ {
-			end := before(log, at.Add(o.Batch(b).Time-time.Duration(first)*period))
+			end := window.Before(log, at.Add(o.Batch(b).Time-time.Duration(first)*period))
 			in, _ := o.Totals(b)
 			shared, all, from = shared+min(in, end-from), all+max(in, end-from), end
 			if b == first+8 && 2*shared < all {
@@ -44,12 +41,9 @@ func findStart(o *trace.Observed, log *trace.Log) (time.Time, error) {
 		if match := float64(shared) / float64(max(all, 1)); match > best {
 			best, start = match, at.Add(-time.Duration(first)*period)
 		}
-		i = before(log, at.Add(period))
+		i = window.Before(log, at.Add(period))
 	}
-	if start.IsZero() {
-		return start, ErrNoStart
-	}
-	return start, nil
+	return start
 }
 
 // findEntries returns the batch in which each message entered, or -1. That is its

@@ -1,4 +1,4 @@
-package study
+package capture
 
 import (
 	"fmt"
@@ -28,7 +28,7 @@ func distorted(o *trace.Observed, messages []trace.Message, entries []int32, str
 	}
 	tick, declared := clock.Tick(o.Len(), func(b int) time.Duration { return o.Batch(b).Time }), o.Public()
 	if deviation := declared.Delay.Seconds() * math.Sqrt(float64(declared.Hops)); tick.Seconds() > 2*deviation && tick > o.Delay().Mean() {
-		return fmt.Sprintf("the capture's times are rounded to %s, which hides more than so quick a mix would", spanWords(tick))
+		return fmt.Sprintf("the capture's times are rounded to %s, which hides more than so quick a mix would", words.Span(tick))
 	}
 	if share := falseBursts(o, messages, strangers, tick); share > 0 {
 		return fmt.Sprintf("%s of the entries have the time and the sender of another, but are no burst in the truth: rows are duplicated", words.Percent(share))
@@ -129,22 +129,15 @@ func skewTest(o *trace.Observed, messages []trace.Message, entries []int32, tick
 	if float64(unplaced) > (1-agreeing)*float64(len(messages)) {
 		test.Width = max(test.Width, loopsResolve/(c.Send+c.Pad))
 	}
-	seconds := func(activity []trace.Activity) (all []float64) {
-		for _, a := range activity {
-			for range a.N {
-				all = append(all, o.Batch(int(a.Batch)).Time.Seconds())
-			}
-		}
-		return all
-	}
+	at := func(batch int) time.Duration { return o.Batch(batch).Time }
 	delivered := deliveredDummies(o, times)
 	for to, name := range frame.Receivers {
 		slices.Sort(due[to])
-		inbox := skew.Inbox{Exits: seconds(o.Received(trace.Receiver(to))), Due: append([]skew.Entries{{Times: due[to], Weight: 1}}, delivered...)}
+		inbox := skew.Inbox{Exits: skew.Times(o.Received(trace.Receiver(to)), at), Due: append([]skew.Entries{{Times: due[to], Weight: 1}}, delivered...)}
 		if self, ok := frame.Sender(name); ok && c.Additive().Loop > 0 {
 			looped := c.Additive().Loop / c.Rate()
 			slices.Sort(sent[self])
-			inbox.Due = append(inbox.Due, skew.Entries{Times: seconds(o.Sent(self)), Weight: looped}, skew.Entries{Times: sent[self], Weight: -looped})
+			inbox.Due = append(inbox.Due, skew.Entries{Times: skew.Times(o.Sent(self), at), Weight: looped}, skew.Entries{Times: sent[self], Weight: -looped})
 		}
 		test.Inboxes = append(test.Inboxes, inbox)
 	}
