@@ -129,6 +129,19 @@ func TestLoopsDoNotHideWritingToAGateway(t *testing.T) {
 	}
 }
 
+// Nobody replies here, and nearly everybody has a gateway to itself.
+func TestLoopsCancelAtAGateway(t *testing.T) {
+	traffic, s := chat(40, 400, 16*trace.Week), mixnet.Katzenpost()
+	traffic.Receivers = slices.Clone(traffic.Receivers)
+	for i, name := range traffic.Receivers {
+		traffic.Receivers[i] = name + "'s list"
+	}
+	s.Cover.AlwaysOnline, s.Network.Gateways = true, 5000
+	if e := simpleExposure(t, traffic, s); e < 0.9 {
+		t.Errorf("an exposure of %.2f", e)
+	}
+}
+
 // However many loops are in flight, each session's balance is exact in the end.
 func TestLoopsDoNotHideWhichSessionWrote(t *testing.T) {
 	s := mixnet.Nym()

@@ -89,6 +89,7 @@ type run struct {
 	written    []trace.Message // the traffic's messages, at unrounded times
 	users      []user          // by their number as receivers
 	clients    []*user         // by their number as senders
+	clientsAt  []int           // each gateway
 	corrupt    []bool          // of each mix, layer by layer
 	deliveries []delivery      // of each message
 	packets    []packet        // the real ones

@@ -68,8 +68,11 @@ func (s *shortcut) thinDecoys(g *target) float64 {
 // decoyRate returns the rate of a client's dummies that no balance cancels.
 func (s *shortcut) decoyRate(u *user) float64 {
 	switch c := s.cover.Additive(); {
-	case !s.seesLoops(u):
+	case u.visibility == hidden:
 		return c.Drop + c.Loop
+	case !s.seesLoops(u):
+		// Loops cancel in the gateway's balance, which leaves only its other clients as rivals.
+		return c.Drop + c.Loop*float64(s.clientsAt[u.gateway]-1)/float64(max(len(s.clients)-1, 1))
 	case s.Acks:
 		return c.Drop // a loop that is lost is not acknowledged, and a real packet is
 	default:

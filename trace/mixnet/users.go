@@ -78,10 +78,12 @@ func (r *run) place() {
 			u.visibility = onCollection
 		}
 	}
+	r.clientsAt = make([]int, r.Gateways)
 	for _, name := range frame.Senders {
 		self, _ := frame.Receiver(name)
 		r.users[self].client, r.users[self].queue.Rate = true, r.cover.Send
 		r.clients = append(r.clients, &r.users[self])
+		r.clientsAt[r.users[self].gateway]++
 	}
 }
 
