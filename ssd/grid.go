@@ -10,6 +10,8 @@ import (
 const (
 	// gridRates counts the rate 0 and the cells of positive rates, which reach about 40.
 	gridRates = 14
+	// Cells are even in the square root of the rate, where Poisson noise is, and then widen.
+	gridWidth, gridGrowth = 0.3, 0.2
 	// gridCounts is more messages in an epoch than the highest rate makes likely.
 	gridCounts = 64
 	// likelyContact is the probability of contact from which a pair gets the particle
@@ -30,10 +32,9 @@ type grid struct {
 }
 
 func newGrid(m Model) *grid {
-	// Cells are even in the square root, where Poisson noise is, and then widen.
 	var edges, rates byRate
 	for i, root := 1, 0.0; i < gridRates; i++ {
-		root += max(0.3, 0.2*root)
+		root += max(gridWidth, gridGrowth*root)
 		edges[i], rates[i] = root*root, (edges[i-1]+root*root)/2
 	}
 	mass := func(cell int, density func(rate float64) float64) (sum float64) {

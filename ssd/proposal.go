@@ -15,6 +15,10 @@ const (
 	margin    = 7 // cells beyond the highest rate in sight
 )
 
+// defensiveShare of the proposal follows the likelihood alone, in case its guess at the
+// posterior is poor (defensive importance sampling).
+const defensiveShare = 0.1
+
 // A proposal is a histogram of positive rates, over their square roots. It
 // stands for the paper's fixed mixture M, but is fitted to each epoch, so it
 // reaches whatever rate the volumes allow and wastes few particles.
@@ -23,8 +27,7 @@ type proposal struct {
 	likelihood []float64
 }
 
-// fit makes the proposal a flattened guess at the posterior. A part of it follows
-// the likelihood alone, in case the guess is poor.
+// fit makes the proposal a flattened guess at the posterior.
 func (p *proposal) fit(counts likelihood.Counts, f *Filter) {
 	all := f.particles.Values
 	n := len(all)
@@ -38,8 +41,8 @@ func (p *proposal) fit(counts likelihood.Counts, f *Filter) {
 		p.likelihood = append(p.likelihood, l)
 		p.cells = append(p.cells, math.Sqrt(l)*math.Sqrt(f.forecast(root*root, typical[:]).all))
 	}
-	floats.Scale(0.9/floats.Sum(p.cells), p.cells)
-	floats.AddScaled(p.cells, 0.1/floats.Sum(p.likelihood), p.likelihood)
+	floats.Scale((1-defensiveShare)/floats.Sum(p.cells), p.cells)
+	floats.AddScaled(p.cells, defensiveShare/floats.Sum(p.likelihood), p.likelihood)
 }
 
 // draws are evenly spaced quantiles of a proposal, in rising order.

@@ -55,7 +55,8 @@ func (o *Observed) checkCoverRate(c delay.Counts) error {
 	for u := range o.frame.Senders {
 		senders += float64(min(len(o.Sent(Sender(u))), 1))
 	}
-	if dummies := cover.Rate() * online.Seconds() * senders; packets >= enough && packets < 0.9*dummies-5*math.Sqrt(dummies)-senders {
+	const leastShare = 0.9 // of the dummies that were declared
+	if dummies := cover.Rate() * online.Seconds() * senders; packets >= enough && packets < leastShare*dummies-5*math.Sqrt(dummies)-senders {
 		return fmt.Errorf("the declared cover traffic makes at least %.0f packets, but only %.0f entered: the rates are lower, or senders are online for less", dummies, packets)
 	}
 	return nil

@@ -21,11 +21,11 @@ func (r *senderReader) alwaysOnlineReader() func(trace.Sender) []segment {
 	}
 	prior, inBursts := bursty, 0.0
 	if (r.timed || r.delay.Continuous()) && !r.queues {
-		prior, inBursts = sifted, r.inBursts()
+		prior, inBursts = residual, r.inBursts()
 	}
 	typical := max((r.exits()-kept-inBursts)/senders, 1)
 	burst := typicalBurst
-	if prior == sifted { // traffic that shows no bursts in its times has none in its counts
+	if prior == residual { // traffic that shows no bursts in its times has none in its counts
 		burst = min(1+leastReal+typicalBurst*inBursts/(inBursts+typical*senders), typicalBurst)
 	}
 	if r.poissonSlots > 0 && r.fates.dropped < 1 {

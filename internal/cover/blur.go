@@ -39,8 +39,8 @@ type point struct {
 	mass, intensity float64
 }
 
-// A cloud is one candidate: a message at one of some points.
-type cloud struct {
+// A blurredMessage is a candidate whose time is a distribution over some points.
+type blurredMessage struct {
 	Packet
 	first   int       // the first cell of time in which it may lie
 	weights []float64 // the probability of each cell, if it is real
@@ -67,7 +67,7 @@ func (s *Split) blurredCandidates() (*Candidates, bool) {
 		for k, c := range batch.Out {
 			index := int(s.outStart[b]) + k
 			noise, mass := s.noise[index], float64(s.received[index])
-			if !noise.balanced && noise.intensity > stowaway {
+			if !noise.balanced && noise.intensity > unexplained {
 				return nil, false
 			}
 			if mass > leastReal {
@@ -79,9 +79,9 @@ func (s *Split) blurredCandidates() (*Candidates, bool) {
 	law := o.Delay().Lag()
 	cell, shortest, longest := cellOf(law, transportCell)
 	cell = max(cell, s.blur/(blurReach*blurReach))
-	in, out := s.clouds(sent, cell), s.clouds(received, cell)
+	in, out := s.blurredMessages(sent, cell), s.blurredMessages(received, cell)
 
-	// An input's cloud is carried through the mix, and so becomes that of its exit.
+	// An input's distribution of times is convolved with the delay's, and so becomes that of its exit.
 	offset := int(shortest / cell)
 	kernel := make([]float64, int(longest/cell)-offset+2)
 	for k := range kernel {
@@ -98,15 +98,15 @@ func (s *Split) blurredCandidates() (*Candidates, bool) {
 		}
 		c.weights, c.Free = carried, c.Free+float32(o.Delay().Unseen(int(c.Seen)))
 	}
-	return linkClouds(o, in, out, cell, offset)
+	return linkBlurred(o, in, out, cell, offset)
 }
 
-// clouds gathers each user's points. The likelier half of a message is looked for in
+// blurredMessages gathers each user's points. The likelier half of a message is looked for in
 // ever wider windows, and takes with it the rest of the message from around there.
-func (s *Split) clouds(users [][]point, cell float64) (all []cloud) {
+func (s *Split) blurredMessages(users [][]point, cell float64) (all []blurredMessage) {
 	for user, points := range users {
 		take := func(near []point, mass float64) {
-			c := cloudOf(near, min(1/mass, 1), cell)
+			c := blurredMessageOf(near, min(1/mass, 1), cell)
 			c.User, c.Epoch = int32(user), int32(s.o.Epoch(int(c.Seen)))
 			all = append(all, c)
 		}
@@ -157,9 +157,9 @@ func gather(points []point, width float64, take func(near []point, mass float64)
 	}
 }
 
-// cloudOf takes a share of the points' mass away from them.
-func cloudOf(points []point, share, cell float64) cloud {
-	c := cloud{first: int(points[0].at / cell)}
+// blurredMessageOf takes a share of the points' mass away from them.
+func blurredMessageOf(points []point, share, cell float64) blurredMessage {
+	c := blurredMessage{first: int(points[0].at / cell)}
 	c.weights = make([]float64, int(points[len(points)-1].at/cell)-c.first+1)
 	var mass, intensity, passed float64
 	for _, p := range points {
@@ -174,16 +174,16 @@ func cloudOf(points []point, share, cell float64) cloud {
 		points[i].mass *= 1 - share
 	}
 	chance := min(mass, blurredReal)
-	c.Time, c.Real, c.Free = -1, float32(chance), float32(odds(1-chance)*intensity/mass+stowaway)
+	c.Time, c.Real, c.Free = -1, float32(chance), float32(odds(1-chance)*intensity/mass+unexplained)
 	return c
 }
 
-// linkClouds gives each cloud a batch: an input's where it begins, and an output's
+// linkBlurred gives each message a batch: an input's where it begins, and an output's
 // where it ends, so that no link runs backwards.
-func linkClouds(o *trace.Observed, in, out []cloud, cell float64, offset int) (*Candidates, bool) {
-	last := func(c cloud) int { return c.first + len(c.weights) - 1 }
-	slices.SortStableFunc(in, func(a, b cloud) int { return cmp.Compare(a.first, b.first) })
-	slices.SortStableFunc(out, func(a, b cloud) int { return cmp.Compare(last(a), last(b)) })
+func linkBlurred(o *trace.Observed, in, out []blurredMessage, cell float64, offset int) (*Candidates, bool) {
+	last := func(c blurredMessage) int { return c.first + len(c.weights) - 1 }
+	slices.SortStableFunc(in, func(a, b blurredMessage) int { return cmp.Compare(a.first, b.first) })
+	slices.SortStableFunc(out, func(a, b blurredMessage) int { return cmp.Compare(last(a), last(b)) })
 	c, span := &Candidates{}, o.Frame().Span()
 	var unseen []float64
 	place := func(packets []Packet, p Packet, at int) []Packet {

@@ -130,10 +130,10 @@ func candidatesFor(packets int32, messages float64) int {
 // A lister turns counts into candidates, batch by batch.
 type lister struct {
 	*Split
-	delay    *delay.Model
-	nextMark []int     // of each sender
-	share    []float64 // each receiver's, of the packets that left
-	stowaway float64   // as an intensity
+	delay       *delay.Model
+	nextMark    []int     // of each sender
+	share       []float64 // each receiver's, of the packets that left
+	unexplained float64   // as an intensity
 }
 
 func (l *lister) findStrays() {
@@ -150,9 +150,9 @@ func (l *lister) findStrays() {
 	}
 	switch {
 	case l.delay.Continuous():
-		l.stowaway = stowaway / max(l.delay.Mean(), 1).Seconds()
+		l.unexplained = unexplained / max(l.delay.Mean(), 1).Seconds()
 	case !l.delay.Flushes():
-		l.stowaway = stowaway
+		l.unexplained = unexplained
 	}
 }
 
@@ -163,11 +163,11 @@ func (l *lister) appendInputs(runs []run, b int) []run {
 	}
 	unseen := l.delay.Unseen(b)
 	if !l.delay.Flushes() {
-		unseen += stowaway
+		unseen += unexplained
 	}
 	p := Packet{Batch: int32(b), Seen: int32(b), Epoch: int32(l.o.Epoch(b)), Time: -1, Real: 1, Free: float32(unseen)}
 	if l.delay.Linked() && l.inStart == nil { // its entries that lead nowhere are the dummies
-		p.Real = float32(max(1-unseen, stowaway))
+		p.Real = float32(max(1-unseen, unexplained))
 	}
 	if l.delay.Continuous() {
 		p.Time = batch.Time
@@ -281,7 +281,7 @@ func (l *lister) appendOutputs(runs []run, b int) []run {
 	for k, c := range l.o.Batch(b).Out {
 		p := Packet{User: int32(c.User), Batch: int32(b), Seen: int32(b), Epoch: int32(l.o.Epoch(b)), Time: -1, Real: 1}
 		if l.noise == nil {
-			p.Free = float32(l.delay.Stray(b)*l.share[c.User] + l.stowaway)
+			p.Free = float32(l.delay.Stray(b)*l.share[c.User] + l.unexplained)
 			runs = append(runs, run{p, int(c.N)})
 			continue
 		}
@@ -289,12 +289,12 @@ func (l *lister) appendOutputs(runs []run, b int) []run {
 		noise := l.noise[index]
 		sure := min(noise.sure, c.N)
 		if sure > 0 {
-			p.Real, p.Free = certain, float32(noise.free(1, certain)+l.stowaway)
+			p.Real, p.Free = certain, float32(noise.free(1, certain)+l.unexplained)
 			runs = append(runs, run{p, int(sure)})
 		}
 		own, matched := float64(l.received[index])-float64(sure), float64(l.matchedOut[index])-float64(sure)
 		if n := candidatesFor(noise.packets-sure, matched); n > 0 {
-			p.Real, p.Free = float32(min(matched/float64(n), 1)), float32(noise.free(n, min(own/float64(n), certain))+l.stowaway)
+			p.Real, p.Free = float32(min(matched/float64(n), 1)), float32(noise.free(n, min(own/float64(n), certain))+l.unexplained)
 			runs = append(runs, run{p, n})
 		}
 	}

@@ -16,8 +16,8 @@ const (
 // Priors, and the EM that replaces them by each user's own rates. They are weak, and
 // fitted to no log.
 const (
-	bursty tail = 2 // real traffic has large bursts
-	sifted tail = 5 // what is left once their times have given those away
+	bursty   tail = 2 // real traffic has large bursts
+	residual tail = 5 // what is left once their times have given those away
 
 	pseudocount    = 0.5 // Jeffreys' prior for a Poisson rate
 	activeOdds     = 100 // that a user has any message in the window
@@ -62,7 +62,7 @@ const (
 	sharingSteps  = 12   // in which a batch's total is shared out within bounds
 	flowFloor     = 0.05 // of the mean flow of messages, which is possible at any time
 	scalingSteps  = 6    // of Sinkhorn's scaling
-	stowaway      = 1e-9 // the weight of a packet that the mix's model cannot account for
+	unexplained   = 1e-9 // the weight of a packet that the mix's model cannot account for
 
 	// Behind a continuous mix time is cut into cells of so many standard deviations of
 	// the delay, or into mostCells for its whole range.

@@ -15,7 +15,7 @@ const Features = trace.DroppedDummies | trace.DeliveredDummies | trace.LoopDummi
 // A model is all that is inferred of an observation's cover. It is immutable.
 type model struct {
 	inStart, outStart []int32 // where each batch starts among the entries of a side
-	dates             [][]date
+	epochMeans        [][]epochMean
 	marks             [][]mark
 	outputModel
 }
@@ -30,7 +30,7 @@ func newModel(ctx context.Context, o *trace.Observed, workers int) (*model, erro
 	if err != nil {
 		return nil, err
 	}
-	return &model{r.in.start, r.out.start, senders.dates, senders.marks, output}, nil
+	return &model{r.in.start, r.out.start, senders.epochMeans, senders.marks, output}, nil
 }
 
 // models holds a *cached for each observation that is still in use. No model refers

@@ -38,7 +38,7 @@ func TestExplainAgainstBayes(t *testing.T) {
 		mu := rapid.Float64Range(0.01, 200).Draw(t, "dummies")
 		n := max(math.Floor(mu+rapid.Float64Range(-3, 7).Draw(t, "deviations")*math.Sqrt(mu)), 0)
 		odds, extra := rapid.Float64Range(0.01, 10).Draw(t, "odds"), rapid.Float64Range(0.1, 20).Draw(t, "extra")
-		shape := rapid.SampledFrom([]tail{bursty, sifted}).Draw(t, "tail")
+		shape := rapid.SampledFrom([]tail{bursty, residual}).Draw(t, "tail")
 		alpha, beta := float64(shape), extra*float64(shape-1)
 		dummies := distuv.Poisson{Lambda: mu}
 		total, mean := dummies.Prob(n), 0.0

@@ -8,9 +8,9 @@ import (
 	"github.com/mixaudit/mixaudit/trace"
 )
 
-// A date is an input's expected number of real messages in one epoch. Only the
-// inputs of batches that span several epochs have dates.
-type date struct {
+// An epochMean is an input's expected number of real messages in one epoch. Only the
+// inputs of batches that span several epochs have them.
+type epochMean struct {
 	index, epoch int32
 	messages     float64
 }
@@ -18,7 +18,7 @@ type date struct {
 // undated is the epoch of messages that the times do not place.
 const undated = -1
 
-func (d date) compare(e date) int {
+func (d epochMean) compare(e epochMean) int {
 	return cmp.Or(cmp.Compare(d.index, e.index), cmp.Compare(d.epoch, e.epoch))
 }
 
@@ -28,12 +28,12 @@ func (s *Split) Epochs(batch, entry int) iter.Seq2[int, float64] {
 	return func(yield func(int, float64) bool) {
 		c := s.o.Batch(batch).In[entry]
 		dated := func(epoch int) float64 {
-			if s.dates == nil {
+			if s.epochMeans == nil {
 				return 0
 			}
-			dates := s.dates[c.User]
-			if i, ok := slices.BinarySearchFunc(dates, date{index: s.inStart[batch] + int32(entry), epoch: int32(epoch)}, date.compare); ok {
-				return dates[i].messages
+			epochMeans := s.epochMeans[c.User]
+			if i, ok := slices.BinarySearchFunc(epochMeans, epochMean{index: s.inStart[batch] + int32(entry), epoch: int32(epoch)}, epochMean.compare); ok {
+				return epochMeans[i].messages
 			}
 			return 0
 		}
@@ -50,8 +50,8 @@ func (s *Split) Epochs(batch, entry int) iter.Seq2[int, float64] {
 	}
 }
 
-// datesOf sums a sender's segments by input and epoch.
-func (r *senderReader) datesOf(from trace.Sender, segments []segment) []date {
+// epochMeansOf sums a sender's segments by input and epoch.
+func (r *senderReader) epochMeansOf(from trace.Sender, segments []segment) []epochMean {
 	spanning := map[int32]bool{}
 	length := r.o.Frame().Epoch
 	for _, e := range r.in.byUser[from] {
@@ -59,20 +59,20 @@ func (r *senderReader) datesOf(from trace.Sender, segments []segment) []date {
 			spanning[e.index] = true
 		}
 	}
-	sums := map[date]float64{}
+	sums := map[epochMean]float64{}
 	for _, s := range segments {
 		if spanning[s.index] {
-			d := date{index: s.index, epoch: int32(s.from / length)}
+			d := epochMean{index: s.index, epoch: int32(s.from / length)}
 			if s.to-s.from >= r.tick {
 				d.epoch = undated
 			}
 			sums[d] += s.mean
 		}
 	}
-	var dates []date
+	var epochMeans []epochMean
 	for d, messages := range sums {
-		dates = append(dates, date{d.index, d.epoch, messages})
+		epochMeans = append(epochMeans, epochMean{d.index, d.epoch, messages})
 	}
-	slices.SortFunc(dates, date.compare)
-	return dates
+	slices.SortFunc(epochMeans, epochMean.compare)
+	return epochMeans
 }

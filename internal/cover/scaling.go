@@ -21,7 +21,7 @@ func (r *outputReader) scale(ctx context.Context) error {
 		r.matchedOut = make([]float32, r.out.entries())
 	}
 	for i, c := range r.in.counts {
-		s.scale[i], s.unseen[c.batch] = r.sent.mean[i]/float32(c.n), float32(r.delay.Unseen(int(c.batch))+stowaway)
+		s.scale[i], s.unseen[c.batch] = r.sent.mean[i]/float32(c.n), float32(r.delay.Unseen(int(c.batch))+unexplained)
 	}
 	for to := range s.popularity {
 		s.popularity[to] = 1 / float64(len(s.popularity))

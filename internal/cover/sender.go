@@ -20,8 +20,8 @@ type senderModel struct {
 	slots []int32
 	fates fates // of the dummies that are so left
 
-	dates [][]date // of each sender
-	marks [][]mark // of each sender, in order
+	epochMeans [][]epochMean // of each sender
+	marks      [][]mark      // of each sender, in order
 }
 
 // estimates describe the number of real messages in each entry of a side.
@@ -80,7 +80,7 @@ func (r *senderReader) read(ctx context.Context, workers int) error {
 
 func (r *senderReader) readEach(ctx context.Context, workers int, method func(trace.Sender) []segment) error {
 	senders := len(r.in.byUser)
-	r.sent, r.dates, r.marks = newEstimates(r.in.entries()), make([][]date, senders), make([][]mark, senders)
+	r.sent, r.epochMeans, r.marks = newEstimates(r.in.entries()), make([][]epochMean, senders), make([][]mark, senders)
 	return parallel.For(ctx, senders, workers, nil, func(_ context.Context, from int) error {
 		if len(r.in.byUser[from]) == 0 {
 			return nil
@@ -90,7 +90,7 @@ func (r *senderReader) readEach(ctx context.Context, workers int, method func(tr
 			r.add(s)
 		}
 		if r.timed {
-			r.dates[from], r.marks[from] = r.datesOf(trace.Sender(from), segments), r.marksOf(segments)
+			r.epochMeans[from], r.marks[from] = r.epochMeansOf(trace.Sender(from), segments), r.marksOf(segments)
 		}
 		return nil
 	})

@@ -48,11 +48,17 @@ func overconfidence(s EstimatorScore) string {
 		s.Name, pairs, words.Percent(right/pairs))
 }
 
-// beyondNoise reports whether one exposure is higher than another by more than
-// seeds alone would make it: up to a fifth of the lower one, and two pairs or
-// two points, whichever is more.
+// What seeds alone make of an exposure: a share of it, and then some points or some pairs,
+// whichever is more. The share of messages has more, as a few heavy pairs weigh much.
+const (
+	relativeNoise           = 0.2
+	pointsNoise, pairsNoise = 0.02, 2
+	messageNoise            = 0.03
+)
+
+// beyondNoise reports whether one exposure is higher than another by more than noise.
 func beyondNoise(higher, lower float64, pairs int) bool {
-	return higher > lower+math.Max(0.02, 2/float64(pairs))+0.2*min(lower, 1-lower)
+	return higher > lower+math.Max(pointsNoise, pairsNoise/float64(pairs))+relativeNoise*min(lower, 1-lower)
 }
 
 // checkSearch runs the ceiling of the first estimator that has one.
@@ -87,9 +93,6 @@ func paths(truth *trace.Truth) (n int) {
 	}
 	return n
 }
-
-// messageNoise is the further noise in the share of messages, where a few heavy pairs weigh much.
-const messageNoise = 0.03
 
 // converged reports whether a search found as much as its ceiling, within noise.
 func converged(found, ceiling metrics.Exposure) bool {

@@ -27,7 +27,7 @@ type MeshOptions struct {
 	Seed uint64
 	// Workers bounds the goroutines used; 0 means all cores. It changes no result.
 	Workers int
-	// Progress, if not nil, is told of the runs done, one call at a time.
+	// Progress, if not nil, is told of the runs done, or of the parts of a single run, one call at a time.
 	Progress func(done, total int)
 }
 

@@ -119,7 +119,7 @@ func (m *Model) InOrder(c Counts) *Model {
 		delays = append(delays, units(r.exits[i]-r.arrivals[i]))
 	}
 	ordered := r.model(rankLaw, noLag(), m.times)
-	ordered.lag, ordered.from, ordered.moved = empiricalLaw(delays, 1e-9), m.from, m.moved
+	ordered.lag, ordered.from, ordered.moved = empiricalLaw(delays, nanosecond), m.from, m.moved
 	return ordered
 }
 

@@ -35,7 +35,8 @@ func (m *Model) fitLoss(c Counts, r response, in, out stream) {
 
 	// The matching bounds the linked packets from above, and is exact if one side is whole.
 	linked := min(exits-orphans, entries)
-	if (share+3*standardError)*entries < 0.97*linked || tooMany(orphans, 0, exits) && tooMany(entries-linked, 0, entries) {
+	const slack = 0.03 // of that bound, within which it is kept
+	if (share+3*standardError)*entries < (1-slack)*linked || tooMany(orphans, 0, exits) && tooMany(entries-linked, 0, entries) {
 		linked = min(linked, share*entries)
 	}
 	if linked < leastLinked*exits {

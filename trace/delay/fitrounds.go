@@ -53,7 +53,7 @@ func (m *Model) asFlushes(c Counts) *Model {
 		return nil
 	}
 	flushing := m.packets(c).model(roundLaw, noLag(), m.times)
-	flushing.lag, flushing.from, flushing.moved, flushing.lost = empiricalLaw(waits, 1e-9), m.from, m.moved, 1-exits/entries
+	flushing.lag, flushing.from, flushing.moved, flushing.lost = empiricalLaw(waits, nanosecond), m.from, m.moved, 1-exits/entries
 	return flushing
 }
 
@@ -119,7 +119,8 @@ func (m *Model) withOwnShares(c Counts, misfit error) *Model {
 		held[b] = level
 	}
 	// A pool that lasts neither fills up nor drains, unless packets bypass the tap.
-	if math.Abs(level) > fewestToFit+0.1*total(c.In) || drifts(held) {
+	const mostHeld = 0.1 // of all entries
+	if math.Abs(level) > fewestToFit+mostHeld*total(c.In) || drifts(held) {
 		m.misfit = fmt.Errorf("%w: %.0f packets entered and %.0f left, so some are dummies, lost, or of users who are not tapped", misfit, total(c.In), total(c.Out))
 		return m
 	}

@@ -113,7 +113,7 @@ func (e Experiment) differs(exits []time.Duration, all Law) bool {
 			delays = append(delays, units(exits[i]-e.Arrivals[i]))
 		}
 	}
-	return len(delays) >= fewestToFit && !sameLaw(all, empiricalLaw(delays, 1e-9), len(delays))
+	return len(delays) >= fewestToFit && !sameLaw(all, empiricalLaw(delays, nanosecond), len(delays))
 }
 
 // drawnAnew models a mix whose law is a secret of each run. The observer's own runs then
@@ -179,7 +179,7 @@ func (e Experiment) learn(runs [][]time.Duration, due []time.Duration) (laws map
 		return nil, 0
 	}
 	laws = map[kind]Law{
-		timeLaw: empiricalLaw(times, 1e-9), roundLaw: empiricalLaw(flushes, 1), rankLaw: empiricalLaw(ranks, 1), dueLaw: empiricalLaw(residuals, 1e-9),
+		timeLaw: empiricalLaw(times, nanosecond), roundLaw: empiricalLaw(flushes, 1), rankLaw: empiricalLaw(ranks, 1), dueLaw: empiricalLaw(residuals, nanosecond),
 	}
 	early := upTo(e.Arrivals, e.Span-position(laws[timeLaw].longest()))
 	for _, exits := range runs {

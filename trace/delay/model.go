@@ -128,7 +128,10 @@ func position(units float64) time.Duration {
 	return time.Duration(math.Round(min(max(units*1e9, -1<<62), 1<<62)))
 }
 
-func units(position time.Duration) float64 { return float64(position) * 1e-9 }
+// nanosecond is the resolution of a law of times, which are in seconds.
+const nanosecond = 1e-9
+
+func units(position time.Duration) float64 { return float64(position) * nanosecond }
 
 // Len returns the number of batches.
 func (m *Model) Len() int { return len(m.times) }

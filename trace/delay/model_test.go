@@ -33,7 +33,7 @@ func TestEmpiricalLawKeepsModesAndGaps(t *testing.T) {
 	for i := range samples {
 		samples[i] = []float64{60 + rng.Float64(), 600, 40_000 + 10*rng.ExpFloat64()}[i%3]
 	}
-	law := empiricalLaw(samples, 1e-9)
+	law := empiricalLaw(samples, nanosecond)
 	for x, want := range map[float64]float64{30: 0, 60.01: 1.0 / 3, 60.99: 1.0 / 3, 300: 0, 20_000: 0, 40_010: math.Exp(-1) / 30} {
 		if got := law.density(x); math.Abs(got-want) > 0.2*want { // a bin spans a change of about a third
 			t.Errorf("the density at %v is %v, want %v", x, got, want)

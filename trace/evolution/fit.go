@@ -9,6 +9,13 @@ import (
 	"github.com/mixaudit/mixaudit/trace"
 )
 
+const (
+	mostRounds           = 40   // of three EM steps each
+	leastGain            = 0.05 // in log-likelihood; a round that gains less ends the fit
+	longestExtrapolation = 50   // in EM steps
+	stepIterations       = 500  // of the EM for Eq. 5 alone, which is cheap
+)
+
 // Fit estimates a model for the filter of package ssd from real traffic, by
 // expectation maximisation. The windows must have epochs of one length, and the
 // model is for that length. With too few messages, the error wraps
@@ -45,7 +52,7 @@ func fitProcess(ctx context.Context, windows []*trace.Truth) (Model, *trainingSe
 	if err != nil {
 		return Model{}, nil, err
 	}
-	m, err := newChain(c.sample()).fit(ctx)
+	m, err := newHMM(c.sample()).fit(ctx)
 	if err != nil {
 		return Model{}, nil, err
 	}
@@ -62,8 +69,8 @@ func (m Model) ordered() Model {
 
 // fitSteps is EM for Eq. 5 alone. It takes the number of steps of each size.
 func fitSteps(m Model, steps []step) Model {
-	m.PSmall, m.Small, m.Large = 0.9, 1, 10
-	for range 500 {
+	m.PSmall, m.Small, m.Large = 0.9, 1, 10 // about those of Table 1
+	for range stepIterations {
 		var t stepStatistics
 		for _, s := range steps {
 			odds := (1 - m.PSmall) / m.PSmall * m.Small / m.Large * math.Exp(s.size/m.Small-s.size/m.Large)
@@ -71,7 +78,7 @@ func fitSteps(m Model, steps []step) Model {
 			t.add(0, small, small*s.size)
 			t.add(1, s.times-small, (s.times-small)*s.size)
 		}
-		m = t.maximise(m)
+		m = t.mStep(m)
 	}
 	return m
 }
@@ -84,54 +91,53 @@ func (t *stepStatistics) add(kind int, steps, sizes float64) {
 	t.sizes[kind] += sizes
 }
 
-// maximise updates Eq. 5. Half a step of each kind keeps it inside its range.
-func (t stepStatistics) maximise(m Model) Model {
+// mStep updates Eq. 5. Half a step of each kind keeps it inside its range.
+func (t stepStatistics) mStep(m Model) Model {
 	t.add(0, 0.5, m.Small/2)
 	t.add(1, 0.5, m.Large/2)
 	m.PSmall, m.Small, m.Large = t.steps[0]/(t.steps[0]+t.steps[1]), t.sizes[0]/t.steps[0], t.sizes[1]/t.steps[1]
 	return m
 }
 
-// fit runs EM, which creeps when so much is hidden. So after every two steps it
-// extrapolates along them (SQUAREM; Varadhan and Roland 2008), and keeps the leap
+// fit runs EM, which is slow when so much is hidden. So after every two steps it
+// extrapolates along them (SQUAREM; Varadhan and Roland 2008), and keeps the result
 // unless that lowers the likelihood.
-func (c *chain) fit(ctx context.Context) (Model, error) {
+func (c *hmm) fit(ctx context.Context) (Model, error) {
 	var err error
-	improve := func(x point) (next point, logLikelihood float64) {
+	improve := func(x unconstrained) (next unconstrained, logLikelihood float64) {
 		m := x.model()
-		if logLikelihood, err = c.expect(ctx, m); err != nil {
+		if logLikelihood, err = c.eStep(ctx, m); err != nil {
 			return x, 0
 		}
-		return pointOf(c.maximise(m)), logLikelihood
+		return unconstrainedOf(c.mStep(m)), logLikelihood
 	}
 	guess := Email()
 	guess.Large = max(guess.Large, c.rates[len(c.rates)-1]/20)
-	x, last := pointOf(guess), math.Inf(-1)
-	const rounds, tolerance = 40, 0.05 // a gain in log-likelihood this small means nothing
-	for range rounds {
+	x, last := unconstrainedOf(guess), math.Inf(-1)
+	for range mostRounds {
 		once, before := improve(x)
 		twice, after := improve(once)
-		if err != nil || before-last < tolerance {
+		if err != nil || before-last < leastGain {
 			return twice.model(), err
 		}
 		last = before
-		leap, reached := improve(extrapolate(x, once, twice))
+		extrapolated, reached := improve(extrapolate(x, once, twice))
 		if x = twice; reached >= after {
-			x = leap
+			x = extrapolated
 		}
 	}
 	return x.model(), err
 }
 
-// A point is a model on scales that have no bounds: log-odds and logarithms.
-type point [6]float64
+// An unconstrained is a model on scales that have no bounds: log-odds and logarithms.
+type unconstrained [6]float64
 
-func pointOf(m Model) point {
+func unconstrainedOf(m Model) unconstrained {
 	logit := func(p float64) float64 { return math.Log(p / (1 - p)) }
-	return point{logit(m.Zero), logit(m.Stop), logit(m.StayZero), logit(m.PSmall), math.Log(m.Small), math.Log(m.Large)}
+	return unconstrained{logit(m.Zero), logit(m.Stop), logit(m.StayZero), logit(m.PSmall), math.Log(m.Small), math.Log(m.Large)}
 }
 
-func (x point) model() Model {
+func (x unconstrained) model() Model {
 	probability := func(x float64) float64 { return 1 / (1 + math.Exp(-min(max(x, -30), 30))) }
 	mean := func(x float64) float64 { return min(max(math.Exp(x), MinStep), MaxStep) }
 	return Model{
@@ -140,12 +146,12 @@ func (x point) model() Model {
 	}
 }
 
-func extrapolate(x, once, twice point) point {
-	var slope, bend point
+func extrapolate(x, once, twice unconstrained) unconstrained {
+	var slope, bend unconstrained
 	for i := range x {
 		slope[i], bend[i] = once[i]-x[i], twice[i]-2*once[i]+x[i]
 	}
-	length := min(max(floats.Norm(slope[:], 2)/(floats.Norm(bend[:], 2)+1e-300), 1), 50)
+	length := min(max(floats.Norm(slope[:], 2)/(floats.Norm(bend[:], 2)+1e-300), 1), longestExtrapolation)
 	for i := range x {
 		x[i] += 2*length*slope[i] + length*length*bend[i]
 	}

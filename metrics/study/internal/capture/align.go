@@ -11,8 +11,13 @@ import (
 	"github.com/mixaudit/mixaudit/trace"
 )
 
-// sameInstant is how far two records of one event may differ by their rounding.
-const sameInstant = time.Millisecond
+const (
+	// sameInstant is how far two records of one event may differ by their rounding.
+	sameInstant = time.Millisecond
+
+	// With fewer of the truth's exits found in the capture, they are taken for another run's.
+	leastExitsFound = 0.9
+)
 
 // FindStart returns the start, on the grid of their period, at which the log's totals are those of
 // numbered batches. It is the zero time if there is none.
@@ -122,7 +127,7 @@ func findExits(o *trace.Observed, messages []trace.Message, left []time.Duration
 			}
 		}
 	}
-	if float64(found) < 0.9*(1-o.Delay().Lost())*float64(due) {
+	if float64(found) < leastExitsFound*(1-o.Delay().Lost())*float64(due) {
 		return nil
 	}
 	return exits

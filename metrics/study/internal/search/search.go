@@ -142,6 +142,7 @@ func (s *Search) Run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	s.skipTo(rescreenings * s.ScreenRuns())
 	s.markFrontier(all)
 	return Outcome{ByCost: all, Chosen: chosen, Nearest: cmp.Or(chosen, s.nearest(all))}, nil
 }
@@ -201,6 +202,14 @@ func (s *Search) do(ctx context.Context, run Runner, jobs []Job, progress func(d
 		}
 		return result, ctx.Err()
 	})
+}
+
+// skipTo moves the progress past the forecast runs that were not needed, to leave so many.
+func (s *Search) skipTo(left int) {
+	if s.done < s.total-left {
+		s.done = s.total - left - 1
+		s.tick(0, 0)
+	}
 }
 
 // tick counts a run. The total is a forecast, so it is not reached before the end.

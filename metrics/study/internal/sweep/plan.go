@@ -104,14 +104,18 @@ func (p *Plan) describe(cell int) string {
 // Run returns the record of every job.
 func (p *Plan) Run(ctx context.Context) ([]runscore.Record, error) {
 	jobs := len(p.Cells) * p.Runs
+	if jobs == 1 { // whose only progress is that of its adversaries
+		record, err := p.score(ctx, 0, 1, p.Progress)
+		return []runscore.Record{record}, err
+	}
 	return parallel.Map(ctx, jobs, p.Workers, p.Progress, func(ctx context.Context, job int) (runscore.Record, error) {
-		return p.score(ctx, job, jobs)
+		return p.score(ctx, job, jobs, nil)
 	})
 }
 
 // score does one of so many jobs. Its adversaries get more than one goroutine only
 // where there are fewer jobs than cores.
-func (p *Plan) score(ctx context.Context, job, jobs int) (record runscore.Record, err error) {
+func (p *Plan) score(ctx context.Context, job, jobs int, progress func(done, total int)) (record runscore.Record, err error) {
 	cell, number := job/p.Runs, job%p.Runs
 	run, err := netsim.Simulate(ctx, p.Cells[cell].Scenario, seed.Derive(p.cellSeeds[cell], "simulation", number))
 	if err == nil {
@@ -119,7 +123,7 @@ func (p *Plan) score(ctx context.Context, job, jobs int) (record runscore.Record
 		if job == 0 && p.KeepFirst != nil {
 			keep = p.KeepFirst(run)
 		}
-		opt := netsim.Options{Seed: seed.Derive(p.cellSeeds[cell], "adversary", number), Workers: max(1, parallel.Workers(p.Workers)/jobs)}
+		opt := netsim.Options{Seed: seed.Derive(p.cellSeeds[cell], "adversary", number), Workers: max(1, parallel.Workers(p.Workers)/jobs), Progress: progress}
 		record, err = runscore.Score(ctx, run, p.Adversaries, opt, keep)
 	}
 	if err != nil {
@@ -139,7 +143,7 @@ func (p *Plan) RunShard(ctx context.Context, shard runfile.Shard, dir string) (e
 		return fmt.Errorf("shard %v: %w", shard, err)
 	}
 	err = parallel.For(ctx, len(file.Pending), p.Workers, p.Progress, func(ctx context.Context, i int) error {
-		record, err := p.score(ctx, file.Pending[i], len(file.Pending))
+		record, err := p.score(ctx, file.Pending[i], len(file.Pending), nil)
 		if err != nil {
 			return err
 		}

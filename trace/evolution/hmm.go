@@ -17,10 +17,10 @@ const (
 	negligible = 1e-3
 )
 
-// A chain is the two-stage process as a hidden Markov chain. State 0 is the rate
+// An hmm is the two-stage process as a hidden Markov model. State 0 is the rate
 // 0; state i is a cell of positive rates, which its centre stands for. A last
 // row of each matrix is for the start of a history.
-type chain struct {
+type hmm struct {
 	edges, rates []float64 // state i > 0 covers edges[i-1] to edges[i]
 	histories    []history
 	emissions    map[int]band // by count
@@ -35,8 +35,8 @@ type band struct {
 	values []float64
 }
 
-func newChain(histories []history) *chain {
-	c := &chain{edges: []float64{0}, rates: []float64{0}, histories: histories, emissions: map[int]band{}}
+func newHMM(histories []history) *hmm {
+	c := &hmm{edges: []float64{0}, rates: []float64{0}, histories: histories, emissions: map[int]band{}}
 	highest := 0
 	for _, h := range histories {
 		for _, n := range h.counts {
@@ -58,7 +58,7 @@ func newChain(histories []history) *chain {
 }
 
 // emission returns the Poisson probability of a count, up to a factor.
-func (c *chain) emission(count int) band {
+func (c *hmm) emission(count int) band {
 	values := make([]float64, len(c.rates))
 	for i, rate := range c.rates {
 		if values[i] = -rate; count > 0 {
@@ -79,11 +79,11 @@ func (c *chain) emission(count int) band {
 	return b
 }
 
-func (c *chain) start() int { return len(c.rates) }
+func (c *hmm) start() int { return len(c.rates) }
 
 // steps returns the probability that an exponential step takes a row's rate
 // into a cell, and that probability times the step's mean size there.
-func (c *chain) steps(row, cell int, mean float64) (mass, moment float64) {
+func (c *hmm) steps(row, cell int, mean float64) (mass, moment float64) {
 	from := 0.0
 	if row != c.start() {
 		from = c.rates[row]
@@ -98,8 +98,8 @@ func (c *chain) steps(row, cell int, mean float64) (mass, moment float64) {
 	return mass, moment
 }
 
-// expect is the E step: it fills c.expected, and returns the log-likelihood up to a constant.
-func (c *chain) expect(ctx context.Context, m Model) (float64, error) {
+// eStep fills c.expected, and returns the log-likelihood up to a constant.
+func (c *hmm) eStep(ctx context.Context, m Model) (float64, error) {
 	for row, moves := range c.moves {
 		switch row {
 		case 0:
@@ -131,8 +131,8 @@ func (c *chain) expect(ctx context.Context, m Model) (float64, error) {
 }
 
 // smooth is the scaled forward-backward algorithm. It leaves out each
-// transition's own probability, which expect multiplies in once for all.
-func (c *chain) smooth(h history, forward []band) (logLikelihood float64) {
+// transition's own probability, which eStep multiplies in once for all.
+func (c *hmm) smooth(h history, forward []band) (logLikelihood float64) {
 	var scales [stretch]float64
 	forward[0] = band{c.start(), append(forward[0].values[:0], 1)}
 	for t, count := range h.counts {
@@ -167,9 +167,9 @@ func (c *chain) smooth(h history, forward []band) (logLikelihood float64) {
 	return logLikelihood
 }
 
-// maximise is the M step, for the expectations under m. Half an observation of
+// mStep maximises the expected log-likelihood under m. Half an observation of
 // each outcome keeps every parameter inside its range.
-func (c *chain) maximise(m Model) Model {
+func (c *hmm) mStep(m Model) Model {
 	type transitions struct{ zero, all float64 }
 	var first, fromZero, fromPositive transitions
 	means, shares := [2]float64{m.Small, m.Large}, [2]float64{m.PSmall, 1 - m.PSmall}
@@ -193,5 +193,5 @@ func (c *chain) maximise(m Model) Model {
 	}
 	share := func(t transitions) float64 { return (t.zero + 0.5) / (t.all + 1) }
 	m.Zero, m.StayZero, m.Stop = share(first), share(fromZero), share(fromPositive)
-	return steps.maximise(m)
+	return steps.mStep(m)
 }
