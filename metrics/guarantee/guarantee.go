@@ -82,6 +82,9 @@ func Prove(s Setting, q Query) (Guarantee, error) {
 	if err != nil {
 		return Guarantee{}, err
 	}
+	if n.held > 0 {
+		n.heldLoss = memorylessLoss(n.held, n.stay)
+	}
 	return n.guarantee(q), nil
 }
 
@@ -106,10 +109,9 @@ func (n noise) guarantee(q Query) Guarantee {
 		g.Apart = new(repeat(batchLoss(n.entering, 1), q.Messages, compose).bound(q.Delta))
 	}
 	if n.held > 0 {
+		// The first is looser, but for a δ so small that what the second leaves out matters.
 		g.Bound = g.better(repeat(batchLoss(n.held, 1), q.Messages, group).bound(q.Delta))
-	}
-	if n.held > 0 && n.held < (1+n.stay)*mostHeld { // past that, the bound above is the better one
-		g.Bound = g.better(repeat(memorylessLoss(n.held, n.stay), q.Messages, group).bound(q.Delta))
+		g.Bound = g.better(repeat(n.heldLoss, q.Messages, group).bound(q.Delta))
 	}
 	if g.Apart != nil {
 		*g.Apart = g.Apart.better(g.Bound)

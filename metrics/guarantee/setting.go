@@ -50,6 +50,8 @@ type noise struct {
 	stay     float64 // the share of those that outstays a flush; 1 in a continuous mix
 	exact    bool    // no dummy that could hide the message is left uncounted
 	assumes  []string
+
+	heldLoss lossDist // of one message among those held; kept for other queries, as it is slow to find
 }
 
 // noise refuses whatever it does not know, so that a new kind of mix, cover traffic or
