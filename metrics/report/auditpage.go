@@ -26,7 +26,7 @@ func AuditPage(r study.AuditResult) Page {
 		Text:  "A real pair is a sender and a receiver with at least one message. Exposure is the share of them that the observer names while being right at least 9 times in 10.",
 		Figures: []captioned{
 			{ExposureOverTime(r), "Each point is the exposure among the pairs that had talked by then."},
-			{busiestPair(r, best), "The pair with the most messages of those that were scored epoch by epoch. Quieter pairs are harder to follow."},
+			{busiestPair(r, closest(r.Scores)), "The pair with the most messages of those that were scored epoch by epoch. Quieter pairs are harder to follow."},
 		},
 		Tables: []table{headlineTable(r), volumeTable(best)},
 	})
@@ -96,6 +96,17 @@ func (p *Page) setCover(c trace.Cover) {
 	default:
 		p.set("senders online", "until "+duration.Format(cmp.Or(c.Idle, trace.DefaultIdle))+" after a real message")
 	}
+}
+
+// closest returns the score with the least error on conversations. An observer that only
+// ranks pairs may name the most, and yet follow none of them.
+func closest(scores []study.EstimatorScore) (least study.EstimatorScore) {
+	for _, s := range scores {
+		if s.Conversations != nil && (least.Conversations == nil || s.Conversations.Error.Value < least.Conversations.Error.Value) {
+			least = s
+		}
+	}
+	return least
 }
 
 func busiestPair(r study.AuditResult, best study.EstimatorScore) Chart {
