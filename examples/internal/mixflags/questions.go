@@ -18,7 +18,7 @@ func Known(f *cli.Flags) func() (study.Known, error) {
 	var file string
 	f.Func("known", "the `pairs` that the observer already knows, which are not scored: a share of the real ones, such as 50%, or a file of sender,receiver",
 		func(text string) (err error) {
-			if _, notNumber := strconv.ParseFloat(text, 64); notNumber != nil && !strings.HasSuffix(text, "%") {
+			if _, notNumber := strconv.ParseFloat(text, 64); notNumber != nil && text != "" && !strings.HasSuffix(text, "%") {
 				share, file = 0, text
 			} else if share, err = parseShare(text); err != nil || share == 1 {
 				return errors.New("want a file, or a share below 100%, such as 50%")
@@ -32,7 +32,7 @@ func Known(f *cli.Flags) func() (study.Known, error) {
 				return k, err
 			}
 		}
-		if *candidates != "" {
+		if f.IsSet("candidates") {
 			k.Candidates, err = trace.ReadPairs(*candidates)
 		}
 		return k, err
