@@ -120,6 +120,9 @@ func ExposureOverTime(audits ...study.AuditResult) Chart {
 	for _, r := range audits {
 		l := Line{Name: r.Best}
 		for _, g := range r.Growth {
+			if g.Best != r.Best && g.Best != "" {
+				l.Name = r.Best + ", or " + g.Best + " where that names more"
+			}
 			l.addBetween(float64(g.Epochs)*float64(r.Window.Epoch)/float64(unit), g.Exposure.Share, g.Exposure.Low, g.Exposure.High)
 		}
 		c.Lines = append(c.Lines, l)

@@ -1,7 +1,9 @@
 package study
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/mixaudit/mixaudit/internal/words"
@@ -37,8 +39,22 @@ func (a *auditor) watchShorter(ctx context.Context, estimators []Estimator) {
 		}
 	}
 	if best >= 0 && !a.exposureOnly {
-		r.Growth = curves[r.best(estimators)]
+		r.Growth = highest(curves[r.best(estimators)], slices.Concat(curves...))
 	}
+}
+
+// highest raises a curve to any other point that names more, since the observer that is
+// best in the end may be slow to start.
+func highest(curve, others []Growth) []Growth {
+	for _, g := range others {
+		i, found := slices.BinarySearchFunc(curve, g.Epochs, func(at Growth, epochs int) int { return cmp.Compare(at.Epochs, epochs) })
+		if !found {
+			curve = slices.Insert(curve, i, g)
+		} else if g.Exposure.Share > curve[i].Exposure.Share {
+			curve[i] = g
+		}
+	}
+	return curve
 }
 
 func (a *auditor) growth(ctx context.Context, e Estimator, score *EstimatorScore) (curve []Growth) {
@@ -54,7 +70,7 @@ func (a *auditor) growth(ctx context.Context, e Estimator, score *EstimatorScore
 		if err != nil || early == nil {
 			continue
 		}
-		curve = append(curve, Growth{epochs, early.Exposure(), early})
+		curve = append(curve, Growth{epochs, early.Exposure(), early, e.Name})
 		if overall.Exposure().Share > score.Exposure.Share {
 			a.rank(score, overall)
 			kept = epochs
@@ -63,7 +79,7 @@ func (a *auditor) growth(ctx context.Context, e Estimator, score *EstimatorScore
 	if kept > 0 {
 		a.notef("%s named the most pairs after %s, and its exposure is from then.", e.Name, a.watched(kept))
 	}
-	return append(curve, Growth{r.Window.Epochs, *score.Exposure, score.Ranking})
+	return append(curve, Growth{r.Window.Epochs, *score.Exposure, score.Ranking, e.Name})
 }
 
 // shorterWatches returns their numbers of epochs, the shortest first.

@@ -282,3 +282,23 @@ func TestAStandInNeverLowersTheHeadline(t *testing.T) {
 		t.Errorf("%+v after 4 weeks, and %v in all; want the stand-in's 3 pairs, and the estimator's 15 of 30", after4, r.Exposure.Share)
 	}
 }
+
+func TestHowSoonGoesByWhoeverIsBestThen(t *testing.T) {
+	var events []trace.Event
+	for i := range 16 * 30 {
+		events = append(events, trace.Event{Sender: "s" + strconv.Itoa(i%30), Receiver: strconv.Itoa(i % 30), Time: logStart.Add(time.Duration(i/30) * trace.Week)})
+	}
+	names := func(n func(weeks int) int) scripted {
+		return func(o *trace.Observed, _ trace.Options) (pairs []trace.Pair) {
+			for i := range n(o.Frame().Epochs) {
+				pairs = append(pairs, testenv.Must(o.Frame().Pair("s"+strconv.Itoa(i), strconv.Itoa(i))))
+			}
+			return pairs
+		}
+	}
+	quick, late := names(func(int) int { return 3 }), names(func(weeks int) int { return weeks / 16 * 20 })
+	r := audit(t, testenv.Must(trace.NewLog(events)), study.AuditConfig{}, quick.strongest(), study.Estimator{Name: "late", Estimator: late})
+	if first := r.Users.Senders.WorstTenth.First; r.Best != "late" || *first != trace.Week || r.Growth[0].Best != "scripted" || r.Growth[4].Exposure != r.Exposure {
+		t.Errorf("%s is best, with a first contact after %v and the growth %+v", r.Best, *first, r.Growth)
+	}
+}

@@ -78,6 +78,7 @@ type Growth struct {
 	Epochs   int              `json:"epochs"`
 	Exposure metrics.Exposure `json:"exposure"`
 	Ranking  *metrics.Ranking `json:"-"`
+	Best     string           `json:"best"` // the estimator that named the most by then
 }
 
 // A Fit is the outcome of the test of the observers' model; see [trace.Observed.CheckFit].

@@ -305,7 +305,7 @@ func (s *mixSearch) growth(ctx context.Context, c *search.Candidate) (growth []W
 	r, err := auditOnce(ctx, s.log, estimators, config)
 	for _, g := range r.Growth {
 		watched := time.Duration(g.Epochs) * r.Window.Epoch
-		growth = append(growth, Watch{Time: watched.Seconds(), Runs: 1, Leaks: s.leaks(r.Best, g.Exposure)})
+		growth = append(growth, Watch{Time: watched.Seconds(), Runs: 1, Leaks: s.leaks(g.Best, g.Exposure)})
 	}
 	return growth, err
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // guaranteeLadders has a ladder for each period, which starts at the least rate of
-// delivered dummies that gives the guarantee. For one mean delay, the proof counts more
-// dummies in a timed mix than in a pool or a continuous one, so those are left out.
+// delivered dummies that gives the guarantee. For one mean delay, a pool or a continuous
+// mix needs at least as many as a timed one, so those are left out.
 func guaranteeLadders(frame trace.Frame, periods []time.Duration, target guarantee.Target) ([]study.Ladder[study.MixSetting], error) {
 	if _, err := target.Normal(); err != nil {
 		return nil, err
