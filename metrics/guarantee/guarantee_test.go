@@ -91,8 +91,9 @@ func memorylessRatio(o *trace.Observed, sent []trace.Message) float64 {
 	return likelihood[bob] / likelihood[carol]
 }
 
-// The likelihood-ratio test on real replays: it comes within 2 points of each bound but that of
-// group privacy, and passes none by over 4 standard errors, either in its advantage or at ε = 1.
+// The likelihood-ratio test on real replays: it comes within 2 points of each bound but those of
+// group privacy, which the test of the memoryless loss measures more finely. It passes none by
+// over 4 standard errors, either in its advantage or at ε = 1.
 func TestTheBestTestOnReplays(t *testing.T) {
 	const hour = time.Hour
 	runs := 4000
@@ -115,6 +116,7 @@ func TestTheBestTestOnReplays(t *testing.T) {
 		{"other dummies too", mix.Config{Mix: timed, Cover: others}, []int{2}, false},
 		{"slots", mix.Config{Mix: timed, Cover: slots}, []int{1}, false},
 		{"pool", mix.Config{Mix: mix.Pool{Trigger: timed, Stay: 0.3}, Cover: deliver}, []int{6: 1, 12: 0}, false},
+		{"three together in a pool", mix.Config{Mix: mix.Pool{Trigger: timed, Stay: 0.3}, Cover: deliver}, []int{6: 3, 12: 0}, false},
 		{"continuous", mix.Config{Mix: mix.Continuous{Delay: hour / 2}, Cover: deliver}, []int{4: 1, 7: 0}, false},
 		{"three together in a hop", mix.Config{Mix: mix.Continuous{Delay: hour / 2}, Cover: deliver}, []int{4: 3, 7: 0}, false},
 	} {

@@ -2,6 +2,7 @@ package study
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mixaudit/mixaudit/metrics/guarantee"
 )
@@ -25,6 +26,6 @@ func (r *MixTuning) state(premises AuditResult, chosen *guarantee.Guarantee) {
 	r.Finding = r.Population.premise() + r.Known.premise() + r.Finding + r.Population.accuracy()
 	if chosen != nil {
 		r.Finding += fmt.Sprintf(" It is proved that %v.", chosen)
-		r.Notes = append(r.Notes, chosen.Assumptions...)
+		r.Notes = append(r.Notes, "The guarantee assumes: "+strings.Join(chosen.Assumptions, " "))
 	}
 }
