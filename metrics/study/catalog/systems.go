@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mixaudit/mixaudit/metrics/study"
@@ -31,9 +32,9 @@ func systemLadders(system study.MixSetting, w trace.Window) []study.Ladder[study
 		}
 	}
 	for _, fill := range []trace.Fill{trace.FillLoop, trace.FillDrop, trace.FillDeliver} {
-		ladders = append(ladders, ladder(fmt.Sprintf("send rate, fill %v", fill), func(rate float64) setting {
-			return sending(system, rate, fill)
-		}, rates...))
+		byRate := ladder(fmt.Sprintf("send rate, fill %v", fill), func(rate float64) setting { return sending(system, rate, fill) }, rates...)
+		byRate.Settings = slices.DeleteFunc(byRate.Settings, func(s setting) bool { return s.Cover == system.Cover }) // as deployed
+		ladders = append(ladders, byRate)
 		if system.Cover.Send > 0 {
 			addDelays(fmt.Sprintf("delay, fill %v", fill), sending(system, system.Cover.Send, fill))
 		}

@@ -18,12 +18,16 @@ func TestASystemsLaddersVaryItsRateFillDelayAndMailbox(t *testing.T) {
 		deployed := study.MixSetting{Mix: s.Mix, Cover: s.Cover, Network: &s.Network}
 		search := testenv.Must(catalog.MixSearch(log, catalog.MixScope{System: deployed}))
 		rates, fills, mixes, own := map[float64]bool{}, map[trace.Fill]bool{}, map[string]bool{}, false
-		roundTrip := false
+		roundTrip, listed := false, map[string]bool{}
 		for _, ladder := range search.Ladders {
 			for _, setting := range ladder.Settings {
 				if err := (mixnet.System{Mix: setting.Mix, Cover: setting.Cover, Network: *setting.Network}).Check(); err != nil {
 					t.Errorf("%v: %v", setting, err)
 				}
+				if listed[setting.String()] {
+					t.Errorf("%v is listed twice", setting)
+				}
+				listed[setting.String()] = true
 				rates[setting.Cover.Send], fills[setting.Cover.Fill], mixes[mix.Name(setting.Mix)] = true, true, true
 				own, roundTrip = own || setting == deployed, roundTrip || setting.Network.Mailbox.RoundTrip
 			}
