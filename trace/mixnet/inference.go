@@ -100,35 +100,36 @@ func (s *shortcut) guessByPresence(f inference, p *presence) {
 	}
 }
 
-// guessHubs guesses that everybody writes to those who are online the most, and then that
-// those write to everybody. A server, or a user whose sessions run together, shows no
-// activity to be compared by.
+// guessHubs guesses that everybody writes to those who are online the most, and that those
+// write to everybody. A server, or a user whose sessions run together, shows no activity to
+// be compared by. All servers are always online, so they are ranked apart.
 func (s *shortcut) guessHubs(f inference) {
 	online := make([]float64, len(s.users))
 	for i, u := range s.users {
-		if online[i] = u.online.length().Seconds(); !u.client {
-			online[i] *= 2 // ahead of a client who is always online
-		}
+		online[i] = u.online.length().Seconds()
 	}
 	users := s.usersBy(func(u *user) float64 { return online[u.self] })
+	servers := slices.DeleteFunc(slices.Clone(users), func(u *user) bool { return u.client })
+	clients := slices.DeleteFunc(users, func(u *user) bool { return !u.client })
 	most := (1 + falseGuesses) * float64(len(f.talks)) // no more could be named
-	for _, toHubs := range []bool{true, false} {
+	rank := func(hubs, others []*user, toHubs bool) {
 		var guesses []guess
-		for i := 0; i < len(users) && float64(len(guesses)) <= most; i++ {
-			if !toHubs && !users[i].client {
-				continue
-			}
-			for _, other := range users {
-				from, to := users[i], other
+		for i := 0; i < len(hubs) && float64(len(guesses)) <= most; i++ {
+			for _, other := range others {
+				from, to := hubs[i], other
 				if toHubs {
 					from, to = to, from
 				}
-				if from != to && from.client {
+				if from != to {
 					guesses = append(guesses, f.guess(from, to, scores{online[from.self] * online[to.self]}))
 				}
 			}
 		}
 		f.name(guesses, 1)
+	}
+	for _, receivers := range [][]*user{servers, clients} {
+		rank(receivers, clients, true)
+		rank(clients, receivers, false)
 	}
 }
 

@@ -79,7 +79,9 @@ func TestAHubShowsByBeingOnline(t *testing.T) {
 	for i := range server.Messages {
 		server.Messages[i].From--
 	}
-	for name, traffic := range map[string]trace.Traffic{"a server": server, "a user who answers all": answered(star, time.Second)} {
+	hub := answered(star, time.Second)
+	hub.Receivers = append(slices.Clone(hub.Receivers), "x", "y", "z") // idle servers, which are online for longer
+	for name, traffic := range map[string]trace.Traffic{"a server": server, "a user who answers all": hub} {
 		s := mixnet.Katzenpost()
 		s.Cover.Idle = 3 * time.Minute
 		if e := simpleExposure(t, traffic, s); e < 0.95 {
