@@ -15,12 +15,8 @@ const (
 )
 
 // Between two sweeps over all pairs come so many over the active set, the pairs above 0,
-// where these take less work in all than one of those. They leave less to gain for each
-// sweep over all pairs, so the descent then stops at a higher tolerance.
-const (
-	activeSweeps    = 5
-	activeTolerance = 3e-4
-)
+// where these take less work in all than one of those.
+const activeSweeps = 5
 
 // Constrained is [LeastSquares] over true profiles only: each is at least 0, adds
 // up to 1, and is 0 for a receiver who never shared a round with the sender.
@@ -50,12 +46,12 @@ func (Constrained) Profiles(ctx context.Context, o *trace.Observed, opt trace.Op
 		squares += dot(row, row)
 	}
 	order := descending[trace.Sender](r.sent.sums())
-	for sweep, done, least := 1, false, tolerance; !done; sweep++ {
+	for sweep, done := 1, false; !done; sweep++ {
 		before := d.steps
 		gain, err := d.sweep(ctx, order, d.allTargets)
-		done = gain <= least*squares || sweep == maxSweeps || d.steps > maxSteps
+		done = gain <= tolerance*squares || sweep == maxSweeps || d.steps > maxSteps
 		if !done && activeSweeps*d.activeSteps() < d.steps-before {
-			d.columns, least = d.profiles.transpose(len(d.others)), activeTolerance
+			d.columns = d.profiles.transpose(len(d.others))
 			for range activeSweeps {
 				_, err = d.sweep(ctx, order, d.activeTargets)
 			}
