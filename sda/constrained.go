@@ -15,7 +15,8 @@ const (
 )
 
 // Between two sweeps over all pairs come so many over the active set, the pairs above 0,
-// where these take less work in all than one of those.
+// where these take less work in all than one of those. Each gains nearly as much as a full
+// sweep, and so counts as one towards maxSteps.
 const activeSweeps = 5
 
 // Constrained is [LeastSquares] over true profiles only: each is at least 0, adds
@@ -50,12 +51,12 @@ func (Constrained) Profiles(ctx context.Context, o *trace.Observed, opt trace.Op
 		before := d.steps
 		gain, err := d.sweep(ctx, order, d.allTargets)
 		done = gain <= tolerance*squares || sweep == maxSweeps || d.steps > maxSteps
-		if !done && activeSweeps*d.activeSteps() < d.steps-before {
+		if full := d.steps - before; !done && activeSweeps*d.activeSteps() < full {
 			d.columns = d.profiles.transpose(len(d.others))
 			for range activeSweeps {
 				_, err = d.sweep(ctx, order, d.activeTargets)
 			}
-			d.columns = nil
+			d.columns, d.steps = nil, d.steps+activeSweeps*full
 		}
 		if err != nil {
 			return nil, err
