@@ -11,9 +11,12 @@ const (
 	selfMailOdds = 0.01
 
 	hourConcentration = 20 // of the von Mises kernel for the same time of day: about an hour
-	sameUserScore     = 1  // the z-score from which namesakes are one user; low, as wrongly joining them costs little
 	communities       = 8  // enough for an organisation's teams, and cheap to sample
 	affinityShape     = 1  // of the gamma prior on two communities' affinity, whose mean is 1
+
+	// Namesakes are one user from a z-score of sameUserScore. It is up to chanceNameScore higher
+	// where few users have a namesake, since such names more often coincide by chance.
+	sameUserScore, chanceNameScore = 1, 2
 
 	// knownBonus is the log odds for a pair that the observer knows of. It is finite,
 	// since the knowledge may be wrong.
@@ -47,6 +50,10 @@ const (
 	leastAnonymity = 2    // in nats; with fewer sources a chain finds its own way
 	leastForField  = 0.2  // the probability of a typical message's packet, on the clearer side
 	leastCount     = 0.05 // a smaller expected count is left out
+
+	// Below these shares of a typical link's likelihood, an input is overdue; is left
+	// unmatched, if there are dummies; and is a last resort.
+	overdueShare, abandonedShare, unlikelyShare = 0.3, 0.03, 0.001
 
 	// The screen supposes that a contact has this share of a user's messages. Past a
 	// few, one round's messages are likely a burst, and no more evidence.

@@ -85,7 +85,8 @@ func (p *problem) sameUsers(namesakes []trace.Pair, active [2][][]slotCount) boo
 	}
 	mean, variance := stat.PopMeanVariance(correlations, weights)
 	users := math.Pow(floats.Sum(weights), 2) / floats.Dot(weights, weights)
-	return mean > sameUserScore*math.Sqrt(max(variance, 1/float64(p.slots))/users)
+	named := float64(len(namesakes)) / float64(min(len(active[in]), len(active[out])))
+	return mean > (sameUserScore+chanceNameScore*(1-named))*math.Sqrt(max(variance, 1/float64(p.slots))/users)
 }
 
 // addRoots adds the square roots of some counts, whose variance is about constant.

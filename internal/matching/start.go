@@ -16,7 +16,9 @@ type partial struct {
 	*problem
 	mate [2][]int32
 
-	unlikely float64 // a link this unlikely is a last resort
+	typical float64 // the likelihood of a link
+
+	oldest, recent int32 // the inputs between these are overdue, and earlier ones are settled
 
 	// Scratch for augment.
 	cameFrom []int32 // the output from which each input was reached, or none
@@ -25,7 +27,7 @@ type partial struct {
 
 func (p *problem) newPartial() *partial {
 	nobody := func(side int) []int32 { return slices.Repeat([]int32{none}, len(p.sides[side].packets)) }
-	return &partial{problem: p, mate: [2][]int32{nobody(in), nobody(out)}, cameFrom: nobody(in), unlikely: p.typicalLikelihood() / 1000}
+	return &partial{problem: p, mate: [2][]int32{nobody(in), nobody(out)}, cameFrom: nobody(in), typical: p.typicalLikelihood()}
 }
 
 // typicalLikelihood returns about the median, over outputs, of the likeliest source's likelihood.
@@ -109,9 +111,17 @@ func (p *problem) weight(i, j int32) float64 {
 }
 
 // playForward gives each output that is taken for real a random input of those waiting.
+//
+// An overdue input leaves at once if it must, and otherwise never. A chain cannot mend the
+// number of messages in the mix across a quiet night. Too few would force false links whenever
+// the mix is nearly empty, and too many would stretch every delay.
 func (m *partial) playForward(taken func(cover.Packet) bool, rng *rand.Rand) {
 	p := m.problem
 	var waiting [2][]int32 // the inputs that are taken for real, and the others
+	least := 0.0           // for an overdue input; among dummies a chain can still put it in the place of one
+	if slices.ContainsFunc(p.sides[in].packets, func(p cover.Packet) bool { return p.Real < sure }) {
+		least = abandonedShare * m.typical
+	}
 	next := int32(0)
 	for j, output := range p.sides[out].packets {
 		j, reach := int32(j), p.reach(out, int32(j))
@@ -125,22 +135,46 @@ func (m *partial) playForward(taken func(cover.Packet) bool, rng *rand.Rand) {
 		if m.mate[out][j] != none || !taken(output) {
 			continue
 		}
-		if !m.draw(j, reach, &waiting[0], rng) && !m.draw(j, reach, &waiting[1], rng) && !m.augment(j, m.unlikely) {
+		m.findRecent(j, reach)
+		if !m.takeOverdue(j, least) && !m.draw(j, &waiting[0], rng) && !m.draw(j, &waiting[1], rng) && !m.augment(j, unlikelyShare*m.typical) {
 			m.augment(j, 0)
 		}
 	}
 }
 
-// draw matches an output with a random input that is waiting, if it soon finds one
+// findRecent moves on to the first input that is not overdue when an output leaves.
+func (m *partial) findRecent(j int32, reach span) {
+	m.recent = max(m.recent, reach.lo)
+	for i := m.recent; i < reach.hi; i++ {
+		if m.weight(i, j) > overdueShare*m.typical {
+			m.recent = i
+			return
+		}
+	}
+}
+
+// takeOverdue matches an output with the oldest overdue input that must leave, if there is one.
+func (m *partial) takeOverdue(j int32, least float64) bool {
+	for ; m.oldest < m.recent; m.oldest++ {
+		i, packet := m.oldest, &m.sides[in].packets[m.oldest]
+		if m.mate[in][i] == none && float64(packet.Real)*(1-m.delay.Unseen(int(packet.Batch))) > sure && m.weight(i, j) > least {
+			m.match(i, j)
+			return true
+		}
+	}
+	return false
+}
+
+// draw matches an output with a random recent input that is waiting, if it soon finds one
 // that the delay allows.
-func (m *partial) draw(j int32, reach span, waiting *[]int32, rng *rand.Rand) bool {
+func (m *partial) draw(j int32, waiting *[]int32, rng *rand.Rand) bool {
 	const tries = 8
-	least := m.unlikely
+	least := unlikelyShare * m.typical
 	for failed := 0; failed < tries && len(*waiting) > 0; {
 		list := *waiting
 		pick := rng.IntN(len(list))
 		i := list[pick]
-		available := i >= reach.lo && m.mate[in][i] == none
+		available := i >= m.recent && m.mate[in][i] == none
 		if available && m.weight(i, j) <= least {
 			failed++
 			continue

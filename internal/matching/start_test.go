@@ -1,0 +1,31 @@
+package matching
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/mixaudit/mixaudit/internal/seed"
+	"github.com/mixaudit/mixaudit/internal/testenv"
+	"github.com/mixaudit/mixaudit/trace"
+	"github.com/mixaudit/mixaudit/trace/mix"
+)
+
+// The mix holds hundreds of messages, so an augmenting path to one that was passed over is too long to find.
+func TestFirstMatchingGivesEveryOutputAnInput(t *testing.T) {
+	const days, daily, idle = 10, 1000, 40
+	traffic := trace.Traffic{Frame: trace.Frame{Senders: []string{"a"}, Receivers: []string{"b"}, Epoch: trace.Day, Epochs: days}}
+	for k := range time.Duration(days * daily) { // a third of each day is busy, and the rest nearly idle
+		at := k % daily * 8 * time.Hour / (daily - idle)
+		if late := k%daily - (daily - idle); late > 0 {
+			at = 8*time.Hour + late*16*time.Hour/idle
+		}
+		traffic.Messages = append(traffic.Messages, trace.Message{Time: k/daily*trace.Day + at})
+	}
+	o := testenv.Must(mix.Replay(t.Context(), traffic, mix.Config{Mix: mix.Continuous{Delay: time.Hour, Hops: 3}})).Observed
+	p := testenv.Must(newProblem(t.Context(), o, true, 1))
+	linked := slices.DeleteFunc(p.firstMates(nil, nil, seed.Rand(1, "start")), func(j int32) bool { return j == none })
+	if outputs := len(p.sides[out].packets); len(linked) != outputs {
+		t.Errorf("%d of %d outputs have an input", len(linked), outputs)
+	}
+}
