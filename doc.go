@@ -30,7 +30,7 @@
 //   - ssd is the particle filter of Danezis and Troncoso (2013), on ssd/likelihood and ssd/particle.
 //   - sda and sda/combinatorial are the field's other disclosure attacks, and the floors.
 //   - sda/propagation weighs every packet of a continuous mix, dummies too.
-//   - sda/guard has two simple observers of cover traffic, which check the others.
+//   - sda/guard has simple observers of cover traffic and of large batches, which check the others.
 //
 // # Meshes
 //

@@ -43,6 +43,10 @@ type Estimator struct {
 	// unless the mix has one of these features.
 	OnlyWith trace.Feature
 
+	// LeastHeld leaves the estimator out of an audit, without a word, if the mix holds
+	// fewer real messages at a time on average.
+	LeastHeld float64
+
 	// SlowInCrowds leaves the estimator out, with a note, where [AuditConfig.Population]
 	// makes the traffic large. One with a MaxPairs is also left out where many senders who
 	// are always online deliver heavy cover to a batch mix. A [MixSearch] spares it the
@@ -112,8 +116,9 @@ func Score(ctx context.Context, record Record, estimators []Estimator, c AuditCo
 		return AuditResult{}, err
 	}
 	if record.Observed != nil {
+		held := float64(record.Cost.Messages) * record.Cost.MeanDelay.Seconds() / record.Observed.Frame().Span().Seconds() // Little's law
 		estimators = slices.DeleteFunc(slices.Clone(estimators), func(e Estimator) bool {
-			return e.OnlyWith != 0 && e.OnlyWith&record.Observed.Public().Features() == 0
+			return e.OnlyWith != 0 && e.OnlyWith&record.Observed.Public().Features() == 0 || held < e.LeastHeld
 		})
 	}
 	estimators, record.Notes = record.withoutSlow(estimators)

@@ -34,6 +34,16 @@ func (Counting) Estimate(ctx context.Context, o *trace.Observed, opt trace.Optio
 	if err != nil {
 		return nil, err
 	}
+	e, err := count(ctx, g, 0, opt)
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// count lists at least so many of each sender's receivers, if it has an excess with so many.
+func count(ctx context.Context, g *grid, listed int, opt trace.Options) (*totals.Estimates, error) {
+	o := g.o
 	received := make([][]cell, len(o.Frame().Receivers))
 	for to := range received {
 		received[to] = g.series(o.Received(trace.Receiver(to)))
@@ -63,14 +73,11 @@ func (Counting) Estimate(ctx context.Context, o *trace.Observed, opt trace.Optio
 		}
 	}
 	err = parallel.For(ctx, len(sent), opt.Workers, opt.Progress, func(_ context.Context, from int) error {
-		e.Contacts[from] = t.row(leaving(from), o.Public().Cover == trace.Cover{})
+		e.Contacts[from] = t.row(leaving(from), listed, o.Public().Cover == trace.Cover{})
 		e.ByEpoch[from] = g.epochShares(sent[from])
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return e, nil
+	return e, err
 }
 
 // weighInputs returns each sender's packets by round, with a weight of 1 for those
@@ -129,7 +136,7 @@ type table struct {
 
 // row returns the contacts of a sender with the given departures. If there is no
 // cover, a sender who is alone in a round gets its packets beyond doubt.
-func (t table) row(leaving []cell, allReal bool) (contacts []totals.Contact) {
+func (t table) row(leaving []cell, listed int, allReal bool) (contacts []totals.Contact) {
 	observed, certain := make([]float64, len(t.popularity)), make([]float64, len(t.popularity))
 	var sum, squares float64
 	for round, n := range t.during(leaving) {
@@ -161,7 +168,7 @@ func (t table) row(leaving []cell, allReal bool) (contacts []totals.Contact) {
 	slices.SortStableFunc(all, func(a, b excess) int { return cmp.Compare(b.deviance, a.deviance) })
 	for rank, e := range all {
 		e.Messages /= 1 + math.Exp(-e.deviance)*float64((rank+1)*(rank+1))/contactOdds
-		if e.Messages = max(min(e.Messages, t.popularity[e.To]), certain[e.To]); e.Messages >= leastMessages {
+		if e.Messages = max(min(e.Messages, t.popularity[e.To]), certain[e.To]); e.Messages >= leastMessages || rank < listed {
 			contacts = append(contacts, e.Contact)
 		}
 	}

@@ -8,9 +8,11 @@
 //   - [PartialCorrelation] uses that padding and Poisson slots hide only what enters
 //     the mix, and that people who receive on the same days write to each other.
 //
+// A fourth, [Reciprocity], checks joint's search where batches are large.
+//
 // They share no code with the cover model of the other observers. So if one of them
-// beats package joint, the fault is in that model, and the mix is less safe than
-// joint says. All answer for any mix, and give no intervals.
+// beats package joint, the fault is in that model or in its search, and the mix is less
+// safe than joint says. All answer for any mix, and give no intervals.
 package guard
 
 import "github.com/mixaudit/mixaudit/trace"

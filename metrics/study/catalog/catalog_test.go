@@ -104,3 +104,14 @@ func TestGuardsRunOnlyWhereTheyApply(t *testing.T) {
 		}
 	}
 }
+
+func TestReciprocityRunsWhereBatchesAreLarge(t *testing.T) {
+	log := testenv.Must(synth.Office().Log(t.Context(), 1))
+	list := slices.DeleteFunc(catalog.DefaultEstimators(), func(e study.Estimator) bool { return e.Name != "reciprocity" })
+	for users, want := range map[int]int{0: 0, 300: 1} {
+		r := testenv.Must(study.Audit(t.Context(), log, list, study.AuditConfig{Population: users, Window: trace.Window{Epochs: 1}, ExposureOnly: true}))
+		if len(r.Scores) != want {
+			t.Errorf("a population of %d has the scores %+v", users, r.Scores)
+		}
+	}
+}

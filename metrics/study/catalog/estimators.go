@@ -23,6 +23,7 @@ var estimators = []study.Estimator{
 	{Name: "balance", Estimator: guard.Balance{}, Hindsight: true, OnlyWith: trace.LoopDummies},
 	{Name: "counting", Estimator: guard.Counting{}, Hindsight: true, OnlyWith: trace.DeliveredDummies},
 	{Name: "partial-correlation", Estimator: guard.PartialCorrelation{}, Hindsight: true, OnlyWith: trace.Padding | trace.PoissonSlots},
+	{Name: "reciprocity", Estimator: guard.Reciprocity{}, Hindsight: true, LeastHeld: 100},
 	{Name: "lsda-constrained", Estimator: sda.Constrained{}, Hindsight: true, SlowInCrowds: true},
 	{Name: "pmda", Estimator: combinatorial.PMDA{}, Hindsight: true},
 	{Name: "lsda", Estimator: sda.LeastSquares{}, Hindsight: true},
@@ -39,8 +40,8 @@ var estimators = []study.Estimator{
 }
 
 // defaultEstimators are the strongest observer, the three that come nearest to it
-// by other means, the guards for its cover model, the first paper's baselines, and the floors.
-var defaultEstimators = []string{"joint", "ssd", "lsda-constrained", "propagation", "balance", "counting", "partial-correlation", "sda-long", "sda-short", "proportional", "totals"}
+// by other means, the guards for its cover model and its search, the first paper's baselines, and the floors.
+var defaultEstimators = []string{"joint", "ssd", "lsda-constrained", "propagation", "balance", "counting", "partial-correlation", "reciprocity", "sda-long", "sda-short", "proportional", "totals"}
 
 // DefaultEstimators returns the estimators that an audit runs unless told otherwise.
 func DefaultEstimators() []study.Estimator {
@@ -53,7 +54,7 @@ func Estimators(names ...string) ([]study.Estimator, error) {
 	list, err := pick("estimator", estimators, EstimatorNames(), names, defaultEstimators)
 	if len(names) > 0 {
 		for i := range list {
-			list[i].OnlyWith, list[i].SlowInCrowds = 0, false // one that is asked for by name always runs
+			list[i].OnlyWith, list[i].LeastHeld, list[i].SlowInCrowds = 0, 0, false // one that is asked for by name always runs
 		}
 	}
 	return list, err
