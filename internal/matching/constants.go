@@ -118,6 +118,7 @@ var (
 const (
 	pseudocountWeight = 6         // against a message, in the first sweep
 	mostRegressed     = 5_000_000 // pairs; least squares on more is slow, and finds little
+	leastMutual       = 0.3       // messages of a pair
 	mostCoinciding    = 4         // messages of one round count as evidence
 	mostCoincidences  = 4         // for a user; among many, chance alone would give hundreds
 	leastOdds         = 0.03

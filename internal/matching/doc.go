@@ -9,8 +9,8 @@
 //   - The prior: terms.go defines it, prior.go and graph.go tabulate it, and edit.go
 //     weighs one more message. fit.go gives the weights in fitted.go.
 //   - The starts (hints.go): on the likeliest dyads (rounds.go, screen.go), belief
-//     propagation (propagation.go, beliefs.go), a mean field (meanfield.go) or tests of
-//     single pairs (pseudocount.go) guide each chain's first matching (start.go).
+//     propagation (propagation.go, beliefs.go), a mean field (meanfield.go) or simple
+//     fits and tests (pseudocount.go) guide each chain's first matching (start.go).
 //   - The chain: a sweep (sweep.go) takes one block of packets at a time (block.go).
 //     Its moves (moves.go) draw links from a proposal (proposal.go), and each step is
 //     weighed exactly (replace.go) on the dyads of dyad.go.

@@ -3,6 +3,7 @@ package matching
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -43,6 +44,7 @@ type starter struct {
 	beliefs      func() (beliefs, error)
 	field        func() (*field, error)
 	pseudocounts func() ([]pseudocount, error)
+	mutualFit    func() (mutualFit, error)
 }
 
 // A method is a set of these.
@@ -52,28 +54,58 @@ const (
 	fromBeliefs method = 1 << iota
 	fromField
 	fromPseudocounts
+	fromMutualFit
 )
 
+// chooseMethods puts first the one that is the slowest to fit. In a huge crowd
+// the mean field mistakes chance for contacts.
+func chooseMethods(p *problem, anonymity float64, k *trace.Knowledge) []method {
+	methods := []method{fromBeliefs, fromField, fromPseudocounts}
+	switch huge := anonymity > hugeAnonymity; {
+	case huge && p.joined:
+		return []method{fromBeliefs | fromMutualFit, fromPseudocounts | fromMutualFit}
+	case huge:
+		methods = []method{fromBeliefs | fromPseudocounts, fromPseudocounts, fromBeliefs}
+	}
+	if k != nil && len(k.Candidates) > 0 {
+		for i := range methods {
+			methods[i] |= fromMutualFit
+		}
+	}
+	return methods
+}
+
 func newStarter(ctx context.Context, o *trace.Observed, p *problem, r *rounds, chains int, opt trace.Options) (*starter, error) {
+	s := &starter{seed: opt.Seed, methods: chooseMethods(p, r.anonymity, opt.Knowledge)}
+	s.mutualFit = sync.OnceValues(func() (mutualFit, error) { return p.fitMutual(ctx, o, opt.Knowledge) })
 	screen := newScreen(p, r)
 	perMessage := min(max(meetingBudget/p.messages, fewMeetings), manyMeetings)
 	dyads, err := screen.dyads(ctx, screen.affordable(screenSteps*p.messages), perMessage, opt.Workers)
-	methods := []method{fromBeliefs, fromField, fromPseudocounts} // the slowest to fit comes first
-	if r.anonymity > hugeAnonymity {                              // where the mean field mistakes chance for contacts
-		methods = []method{fromBeliefs | fromPseudocounts, fromPseudocounts, fromBeliefs}
-	}
 	lifts := screen.lifts // the rest of the screen is freed
-	return &starter{
-		seed: opt.Seed, methods: methods,
-		beliefs: sync.OnceValues(func() (beliefs, error) {
-			return newPropagation(p, r, dyads).run(ctx, using(methods, fromBeliefs, chains), seed.Rand(opt.Seed, "beliefs"))
-		}),
-		field: sync.OnceValues(func() (*field, error) { return newField(ctx, p, r, dyads) }),
-		pseudocounts: sync.OnceValues(func() ([]pseudocount, error) {
+	s.beliefs = sync.OnceValues(func() (beliefs, error) {
+		return newPropagation(p, r, dyads).run(ctx, using(s.methods, fromBeliefs, chains), seed.Rand(opt.Seed, "beliefs"))
+	})
+	if using(s.methods, fromField, chains) > 0 { // else it would keep the dyads from being freed
+		s.field = sync.OnceValues(func() (*field, error) { return newField(ctx, p, r, dyads) })
+	}
+	if using(s.methods, fromPseudocounts, chains) > 0 {
+		s.pseudocounts = sync.OnceValues(func() ([]pseudocount, error) {
 			regressed, err := p.regress(ctx, o)
 			return append(regressed, p.coincidences(r, lifts, dyads)...), err
-		}),
-	}, err
+		})
+	}
+	return s, err
+}
+
+// contacts returns a second opinion on the probability that one node writes to another.
+// The first chain has had it fitted.
+func (s *starter) contacts() map[[2]int32]float32 {
+	b, _ := s.beliefs()
+	if s.methods[0]&fromMutualFit != 0 {
+		fit, _ := s.mutualFit()
+		maps.Copy(b.contacts, fit.contacts)
+	}
+	return b.contacts
 }
 
 // using returns how many of the first chains use a method.
@@ -105,9 +137,16 @@ func (s *starter) start(ctx context.Context, chain int) (from start, err error) 
 		}
 	}
 	if method&fromPseudocounts != 0 {
-		var all []pseudocount
-		all, err = s.pseudocounts()
+		all, err := s.pseudocounts()
+		if err != nil {
+			return from, err
+		}
 		from.pseudocounts = drawPseudocounts(all, rng)
+	}
+	if method&fromMutualFit != 0 {
+		var fit mutualFit
+		fit, err = s.mutualFit()
+		from.pseudocounts = append(from.pseudocounts, fit.pseudocounts...)
 	}
 	return from, err
 }

@@ -7,7 +7,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mixaudit/mixaudit/sda"
+	"github.com/mixaudit/mixaudit/sda/guard"
 	"github.com/mixaudit/mixaudit/trace"
 )
 
@@ -51,6 +54,38 @@ func (p *problem) regress(ctx context.Context, o *trace.Observed) (counts []pseu
 		}
 	}
 	return counts, nil
+}
+
+// A mutualFit is a fit of fixed profiles, in which contacts tend to be mutual.
+type mutualFit struct {
+	pseudocounts []pseudocount
+	contacts     map[[2]int32]float32 // as in [beliefs]; only the pairs of a list have one
+}
+
+// fitMutual suits a huge crowd, in which only steady contacts show, and a list of candidates.
+// In either a chain would take very long to find what it finds.
+func (p *problem) fitMutual(ctx context.Context, o *trace.Observed, k *trace.Knowledge) (mutualFit, error) {
+	fit := mutualFit{contacts: map[[2]int32]float32{}}
+	estimates, err := guard.Reciprocity{}.Estimate(ctx, o, trace.Options{Workers: 1, Knowledge: k})
+	if err != nil {
+		return fit, err
+	}
+	for sender, from := range p.sides[in].nodeOf {
+		for _, receiver := range estimates.(trace.Shortlist).Receivers(trace.Sender(sender)) {
+			series, err := estimates.Pair(ctx, trace.Pair{From: trace.Sender(sender), To: receiver})
+			if err != nil {
+				return fit, err
+			}
+			nodes := [2]int32{from, p.sides[out].nodeOf[receiver]}
+			if series.PContact > 0 {
+				fit.contacts[nodes] = float32(series.PContact)
+			}
+			if messages := floats.Sum(series.Mean); messages > leastMutual {
+				fit.pseudocounts = append(fit.pseudocounts, pseudocount{nodes, float32(messages), 1})
+			}
+		}
+	}
+	return fit, nil
 }
 
 // A coincidence is the evidence that a sender and a receiver are in contact, taking the

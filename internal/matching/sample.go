@@ -75,8 +75,7 @@ func sample(ctx context.Context, o *trace.Observed, truth *trace.Truth, model Mo
 	post.listed = len(s.knowledge.Candidates) > 0
 	post.cursory = r.anonymity > hugeAnonymity && s.chains <= fewChains
 	if s.starter != nil && !model.static {
-		beliefs, _ := s.starter.beliefs() // the first chain has had them
-		post.believed = beliefs.contacts
+		post.believed = s.starter.contacts()
 	}
 	return post, nil
 }

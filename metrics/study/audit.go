@@ -44,7 +44,7 @@ type Estimator struct {
 	OnlyWith trace.Feature
 
 	// LeastHeld leaves the estimator out of an audit, without a word, if the mix holds
-	// fewer real messages at a time on average.
+	// fewer real messages at a time on average, and [AuditConfig.Known] has no candidates.
 	LeastHeld float64
 
 	// SlowInCrowds leaves the estimator out, with a note, where [AuditConfig.Population]
@@ -118,7 +118,7 @@ func Score(ctx context.Context, record Record, estimators []Estimator, c AuditCo
 	if record.Observed != nil {
 		held := float64(record.Cost.Messages) * record.Cost.MeanDelay.Seconds() / record.Observed.Frame().Span().Seconds() // Little's law
 		estimators = slices.DeleteFunc(slices.Clone(estimators), func(e Estimator) bool {
-			return e.OnlyWith != 0 && e.OnlyWith&record.Observed.Public().Features() == 0 || held < e.LeastHeld
+			return e.OnlyWith != 0 && e.OnlyWith&record.Observed.Public().Features() == 0 || held < e.LeastHeld && len(c.Known.Candidates) == 0
 		})
 	}
 	estimators, record.Notes = record.withoutSlow(estimators)

@@ -34,50 +34,19 @@ func (Counting) Estimate(ctx context.Context, o *trace.Observed, opt trace.Optio
 	if err != nil {
 		return nil, err
 	}
-	e, err := count(ctx, g, 0, opt)
+	t, err := newTable(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	e := totals.New(o.Frame())
+	err = parallel.For(ctx, len(t.sent), opt.Workers, opt.Progress, func(_ context.Context, from int) error {
+		e.Contacts[from], e.ByEpoch[from] = t.contacts(from), g.epochShares(t.sent[from])
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
 	return e, nil
-}
-
-// count lists at least so many of each sender's receivers, if it has an excess with so many.
-func count(ctx context.Context, g *grid, listed int, opt trace.Options) (*totals.Estimates, error) {
-	o := g.o
-	received := make([][]cell, len(o.Frame().Receivers))
-	for to := range received {
-		received[to] = g.series(o.Received(trace.Receiver(to)))
-	}
-	out, err := newOutput(ctx, received)
-	if err != nil {
-		return nil, err
-	}
-	t := table{output: out, expected: make([]float64, len(out.rounds)), popularity: make([]float64, len(received))}
-	for i, to := range out.to {
-		t.popularity[to] += out.n[i]
-		t.packets += out.n[i]
-	}
-	e, sent := totals.New(o.Frame()), weighInputs(g)
-	leaving := func(from int) (series []cell) {
-		for _, d := range g.departures(sent[from]) {
-			series = append(series, d.cell)
-		}
-		return series
-	}
-	for from := range sent {
-		for round, n := range out.during(leaving(from)) {
-			t.expected[round] += n
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-	}
-	err = parallel.For(ctx, len(sent), opt.Workers, opt.Progress, func(_ context.Context, from int) error {
-		e.Contacts[from] = t.row(leaving(from), listed, o.Public().Cover == trace.Cover{})
-		e.ByEpoch[from] = g.epochShares(sent[from])
-		return nil
-	})
-	return e, err
 }
 
 // weighInputs returns each sender's packets by round, with a weight of 1 for those
@@ -129,17 +98,53 @@ func weighInputs(g *grid) [][]cell {
 // A table is the contingency table of senders and receivers, made a row at a time.
 type table struct {
 	output
+	grid       *grid
+	sent       [][]cell  // by weighInputs
 	expected   []float64 // all senders' departures in each round
 	popularity []float64 // each receiver's packets
 	packets    float64
 }
 
-// row returns the contacts of a sender with the given departures. If there is no
-// cover, a sender who is alone in a round gets its packets beyond doubt.
-func (t table) row(leaving []cell, listed int, allReal bool) (contacts []totals.Contact) {
+func newTable(ctx context.Context, g *grid) (*table, error) {
+	received := make([][]cell, len(g.o.Frame().Receivers))
+	for to := range received {
+		received[to] = g.series(g.o.Received(trace.Receiver(to)))
+	}
+	out, err := newOutput(ctx, received)
+	t := &table{output: out, grid: g, sent: weighInputs(g), expected: make([]float64, len(out.rounds)), popularity: make([]float64, len(received))}
+	for i, to := range out.to {
+		t.popularity[to] += out.n[i]
+		t.packets += out.n[i]
+	}
+	for from := 0; from < len(t.sent) && err == nil; from++ {
+		for round, n := range out.during(t.leaving(from)) {
+			t.expected[round] += n
+		}
+		err = ctx.Err()
+	}
+	return t, err
+}
+
+func (t *table) leaving(from int) (series []cell) {
+	for _, d := range t.grid.departures(t.sent[from]) {
+		series = append(series, d.cell)
+	}
+	return series
+}
+
+// An excess is how far a cell of the table is above the product of its margins.
+type excess struct {
+	totals.Contact
+	deviance float64
+	certain  float64 // messages: without cover, those of rounds in which the sender was alone
+}
+
+// excesses returns those of a sender's row, the most significant first.
+func (t *table) excesses(from int) (all []excess) {
 	observed, certain := make([]float64, len(t.popularity)), make([]float64, len(t.popularity))
+	allReal := t.grid.o.Public().Cover == trace.Cover{}
 	var sum, squares float64
-	for round, n := range t.during(leaving) {
+	for round, n := range t.during(t.leaving(from)) {
 		share := n / t.expected[round]
 		for i := t.start[round]; i < t.start[round+1]; i++ {
 			observed[t.to[i]] += share * t.n[i]
@@ -152,23 +157,24 @@ func (t table) row(leaving []cell, listed int, allReal bool) (contacts []totals.
 	// A message adds this much to its pair's cell, on average. In that unit a cell is
 	// about a Poisson count, whose deviance is safer than a z-score where it is small.
 	unit := squares / sum
-	type excess struct {
-		totals.Contact
-		deviance float64
-	}
-	var all []excess
 	for to, cell := range observed {
-		got, expected := cell/unit, sum/unit*t.popularity[to]/t.packets
-		if got > expected {
-			all = append(all, excess{totals.Contact{To: trace.Receiver(to), Messages: got - expected}, got*math.Log(got/expected) - got + expected})
-		} else if certain[to] > 0 {
-			all = append(all, excess{Contact: totals.Contact{To: trace.Receiver(to)}})
+		e := excess{Contact: totals.Contact{To: trace.Receiver(to)}, certain: certain[to]}
+		if got, expected := cell/unit, sum/unit*t.popularity[to]/t.packets; got > expected {
+			e.Messages, e.deviance = got-expected, got*math.Log(got/expected)-got+expected
+		}
+		if e.Messages > 0 || e.certain > 0 {
+			all = append(all, e)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b excess) int { return cmp.Compare(b.deviance, a.deviance) })
-	for rank, e := range all {
+	slices.SortFunc(all, func(a, b excess) int { return cmp.Or(cmp.Compare(b.deviance, a.deviance), cmp.Compare(a.To, b.To)) })
+	return all
+}
+
+// contacts believes each of a sender's excesses as far as it is significant.
+func (t *table) contacts(from int) (contacts []totals.Contact) {
+	for rank, e := range t.excesses(from) {
 		e.Messages /= 1 + math.Exp(-e.deviance)*float64((rank+1)*(rank+1))/contactOdds
-		if e.Messages = max(min(e.Messages, t.popularity[e.To]), certain[e.To]); e.Messages >= leastMessages || rank < listed {
+		if e.Messages = max(min(e.Messages, t.popularity[e.To]), e.certain); e.Messages >= leastMessages {
 			contacts = append(contacts, e.Contact)
 		}
 	}

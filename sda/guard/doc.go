@@ -1,5 +1,5 @@
-// Package guard holds three simple observers of a mix with cover traffic. Each uses
-// one weakness of one kind of cover, and nothing else:
+// Package guard holds simple observers, which check package joint. Each uses one
+// weakness of one defence, and nothing else:
 //
 //   - [Balance] uses that loop dummies come back, so that they cancel in the sum of
 //     a user's packets in, less those out.
@@ -7,12 +7,12 @@
 //     they cancel in a table of who was active with whom.
 //   - [PartialCorrelation] uses that padding and Poisson slots hide only what enters
 //     the mix, and that people who receive on the same days write to each other.
+//   - [Reciprocity] uses that large batches and long delays keep each user's volume, so
+//     that steady contacts still rise and fall together.
 //
-// A fourth, [Reciprocity], checks joint's search where batches are large.
-//
-// They share no code with the cover model of the other observers. So if one of them
-// beats package joint, the fault is in that model or in its search, and the mix is less
-// safe than joint says. All answer for any mix, and give no intervals.
+// They use none of the other observers' models. So if one of them beats package joint,
+// the fault is in its model or its search, and the mix is less safe than it says.
+// All answer for any mix, and give no intervals.
 package guard
 
 import "github.com/mixaudit/mixaudit/trace"

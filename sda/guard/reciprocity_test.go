@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mixaudit/mixaudit/internal/testenv"
+	"github.com/mixaudit/mixaudit/metrics"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 	"github.com/mixaudit/mixaudit/trace/synth"
@@ -25,14 +26,13 @@ func TestReciprocitySeesThroughACrowd(t *testing.T) {
 func TestAStepSharesOutEachPacket(t *testing.T) {
 	o := testenv.Must(mix.Replay(t.Context(), ring(8, 30), mix.Config{Mix: mix.Timed{Period: 5 * time.Minute}})).Observed
 	g := testenv.Must(newGrid(o, trace.Options{}, countingStep))
-	m := newMixture(g, testenv.Must(count(t.Context(), g, 2, trace.Options{})).Contacts)
+	m := newMixture(g)
+	m.link(testenv.Must(m.screen(t.Context(), g, trace.Options{})))
 	m.reset()
 	m.step()
 	shares, want := map[trace.Pair]float64{}, map[trace.Pair]float64{}
-	for from, links := range m.links {
-		for _, l := range links {
-			shares[trace.Pair{From: trace.Sender(from), To: l.to}] = l.share
-		}
+	for _, l := range m.links {
+		shares[l.Pair] = l.share
 	}
 	for b := range o.Batches() {
 		for _, out := range b.Out {
@@ -47,11 +47,39 @@ func TestAStepSharesOutEachPacket(t *testing.T) {
 		}
 	}
 	m.step()
-	for from, links := range m.links {
-		for _, l := range links {
-			if want := want[trace.Pair{From: trace.Sender(from), To: l.to}]; math.Abs(l.messages-want) > 1e-3 {
-				t.Errorf("%d to %d: got %v messages, want %v", from, l.to, l.messages, want)
-			}
+	if len(m.links) < 8 {
+		t.Fatalf("only %d pairs are candidates", len(m.links))
+	}
+	for _, l := range m.links {
+		if math.Abs(l.messages-want[l.Pair]) > 1e-3 {
+			t.Errorf("%v: got %v messages, want %v", l.Pair, l.messages, want[l.Pair])
 		}
+	}
+}
+
+// A message may be mistaken for 10 or 20 others.
+func TestReciprocitySeesThroughALongDelay(t *testing.T) {
+	for _, m := range []mix.Mix{
+		mix.Pool{Trigger: mix.Timed{Period: 30 * time.Second}, Stay: 0.5},
+		mix.Continuous{Delay: 10 * time.Second, Hops: 3},
+	} {
+		if got := exposure(Reciprocity{}, ring(20, 60), mix.Config{Mix: m}); got < 0.9 {
+			t.Errorf("%s: the exposure is %v", mix.Name(m), got)
+		}
+	}
+}
+
+// Each user writes once, and the book adds a false pair to every real one.
+func TestReciprocitySortsOutAnAddressBook(t *testing.T) {
+	const users = 300
+	run, book := testenv.Must(mix.Replay(t.Context(), ring(users, 1), mix.Config{Mix: mix.Timed{Period: 2 * time.Minute}})), &trace.Knowledge{}
+	for u := range users {
+		for _, to := range []int{(u + 1) % users, (u + 7) % users} {
+			book.Candidates = append(book.Candidates, trace.Pair{From: trace.Sender(u), To: trace.Receiver(to)})
+		}
+	}
+	estimates := testenv.Must(Reciprocity{}.Estimate(t.Context(), run.Observed, trace.Options{Knowledge: book}))
+	if got := testenv.Must(metrics.Rank(t.Context(), estimates, run.Observed, run.Truth, 0, trace.Options{})).Exposure().Share; got < 0.95 {
+		t.Errorf("the exposure is %v", got)
 	}
 }

@@ -1,6 +1,7 @@
 package joint_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
+	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/internal/testenv"
 	"github.com/mixaudit/mixaudit/metrics"
 	"github.com/mixaudit/mixaudit/ssd/joint"
@@ -237,5 +239,27 @@ func TestManySendersAreNoRefusal(t *testing.T) {
 	o := testenv.Must(trace.NewObserved(frame, trace.Public{}, slices.Values([]trace.Batch{batch})))
 	if _, err := quick.Estimate(t.Context(), o, trace.Options{}); err != nil {
 		t.Error(err)
+	}
+}
+
+// A hundred messages share each batch, and each user writes three times. The book adds a false pair to every real one.
+func TestAnAddressBookIsSortedOut(t *testing.T) {
+	const users, days = 1000, 30
+	traffic, book := trace.Traffic{Frame: trace.Frame{Epoch: trace.Day, Epochs: days}}, &trace.Knowledge{}
+	rng := seed.Rand(1, "book")
+	for u := range users {
+		traffic.Senders, traffic.Receivers = append(traffic.Senders, fmt.Sprintf("s%04d", u)), append(traffic.Receivers, fmt.Sprintf("r%04d", u))
+		for k := range 6 {
+			p := trace.Pair{From: trace.Sender(u), To: trace.Receiver(rng.IntN(users))}
+			if book.Candidates = append(book.Candidates, p); k%2 == 0 {
+				traffic.Messages = append(traffic.Messages, trace.Message{Pair: p, Time: time.Duration(rng.Int64N(int64(traffic.Span())))})
+			}
+		}
+	}
+	slices.SortFunc(traffic.Messages, func(a, b trace.Message) int { return cmp.Compare(a.Time, b.Time) })
+	run, opt := testenv.Must(mix.Replay(t.Context(), traffic, mix.Config{})), trace.Options{Knowledge: book}
+	estimates := testenv.Must(quick.Estimate(t.Context(), run.Observed, opt))
+	if got := testenv.Must(metrics.Rank(t.Context(), estimates, run.Observed, run.Truth, 0, opt)).Exposure().Share; got < 0.8 {
+		t.Errorf("the exposure is %v", got)
 	}
 }

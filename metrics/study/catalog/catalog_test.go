@@ -105,7 +105,7 @@ func TestGuardsRunOnlyWhereTheyApply(t *testing.T) {
 	}
 }
 
-func TestReciprocityRunsWhereBatchesAreLarge(t *testing.T) {
+func TestReciprocityRunsWithLargeBatchesOrCandidates(t *testing.T) {
 	log := testenv.Must(synth.Office().Log(t.Context(), 1))
 	list := slices.DeleteFunc(catalog.DefaultEstimators(), func(e study.Estimator) bool { return e.Name != "reciprocity" })
 	for users, want := range map[int]int{0: 0, 300: 1} {
@@ -113,5 +113,12 @@ func TestReciprocityRunsWhereBatchesAreLarge(t *testing.T) {
 		if len(r.Scores) != want {
 			t.Errorf("a population of %d has the scores %+v", users, r.Scores)
 		}
+	}
+	c := study.AuditConfig{Window: trace.Window{Epochs: 1}, ExposureOnly: true}
+	for i := range log.Len() {
+		c.Known.Candidates = append(c.Known.Candidates, trace.NamedPair{Sender: log.Event(i).Sender, Receiver: log.Event(i).Receiver})
+	}
+	if r := testenv.Must(study.Audit(t.Context(), log, list, c)); r.Best != "reciprocity" {
+		t.Errorf("with candidates the scores are %+v", r.Scores)
 	}
 }
