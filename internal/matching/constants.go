@@ -134,6 +134,8 @@ const (
 	copyShare      = 0.2 // of the proposals copy another packet of the sender
 	retime         = 0.2 // of the steps within one pair are tried; they only move its times
 
+	prefetchedTies, cachedDyads = 64, 20_000 // see chain.prefetch
+
 	// A block has as many worms as give so much work for each link. A step that the prior
 	// weighs counts 1, and a draw drawWork. More would mostly redraw what has just been
 	// drawn, and sooner in a huge crowd, where few messages stand out.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mixaudit/mixaudit/internal/memory"
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/trace"
 )
@@ -83,6 +84,7 @@ func newStarter(ctx context.Context, o *trace.Observed, p *problem, r *rounds, c
 	dyads, err := screen.dyads(ctx, screen.affordable(screenSteps*p.messages), perMessage, opt.Workers)
 	lifts := screen.lifts // the rest of the screen is freed
 	s.beliefs = sync.OnceValues(func() (beliefs, error) {
+		memory.Reclaim(p.garbage())
 		return newPropagation(p, r, dyads).run(ctx, using(s.methods, fromBeliefs, chains), seed.Rand(opt.Seed, "beliefs"))
 	})
 	if using(s.methods, fromField, chains) > 0 { // else it would keep the dyads from being freed

@@ -111,6 +111,9 @@ func (s *side) index(nodes, batches int, hull func(batch int) (first, end int)) 
 	}
 }
 
+// garbage returns about how many bytes each stage leaves behind: the screen, the starts and the chains.
+func (p *problem) garbage() int { return 200 * int(p.messages) }
+
 // carve returns empty lists of the given capacities, from one allocation.
 func carve[T any](sizes []int) [][]T {
 	total := 0

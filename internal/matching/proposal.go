@@ -14,6 +14,8 @@ type proposal struct {
 	ties    []tie     // by row
 	tieSums []float32 // the ties' chances, summed within each row
 	newSums []float32 // the columns' chances as a new contact, summed
+
+	prefetched event // only keeps the compiler from dropping the reads
 }
 
 // A tie is a column whose dyad with a row has messages outside the block, or is known of.
@@ -46,9 +48,10 @@ func roughWeight(gain float64) float32 {
 func (c *chain) buildProposal() {
 	b := &c.block
 	c.weighNewContacts()
-	for row := range int32(len(b.lines[in])) {
-		c.findTies(row)
+	for row := range b.lines[in] {
+		c.findTies(&b.lines[in][row])
 	}
+	c.weighTies()
 	for range sinkhornRounds {
 		b.scaleRows()
 		b.scaleColumns()
@@ -70,37 +73,74 @@ func (c *chain) weighNewContacts() {
 }
 
 // findTies goes through a row's neighbours, or through the columns if they are far fewer.
-func (c *chain) findTies(row int32) {
+func (c *chain) findTies(r *line) {
 	b := &c.block
-	r := &b.lines[in][row]
 	r.ties.lo = int32(len(b.ties))
-	first := firstOf(b.locals[in][b.members[in][r.members.lo]].event.slot())
-	add := func(column, to, dyad int32) {
-		d, direction := &c.dyads[dyad], directionOf(r.node, to)
-		if d.unused() {
-			return
-		}
-		e := edit{from: r.node, to: to, dyad: dyad, sign: 1, event: first | event(direction)}
-		d.offer[direction] = roughWeight(c.weighEdit(&e))
-		if e.degree != 0 {
-			c.graph.change(e.from, e.to, -e.degree)
-		}
-		b.ties = append(b.ties, tie{column, dyad, d.offer[direction]})
-	}
 	if neighbours := c.neighbours[r.node]; len(neighbours) < 8*len(b.lines[out]) {
 		for _, n := range neighbours {
 			if column := b.lineOf[out][n.node]; column != none {
-				add(column, n.node, n.dyad)
+				b.ties = append(b.ties, tie{column: column, dyad: n.dyad})
 			}
 		}
 	} else {
 		for column, to := range b.lines[out] {
 			if dyad := c.find(r.node, to.node); dyad != 0 {
-				add(int32(column), to.node, dyad)
+				b.ties = append(b.ties, tie{column: int32(column), dyad: dyad})
 			}
 		}
 	}
 	r.ties.hi = int32(len(b.ties))
+}
+
+// weighTies weighs one more message for each tie, and drops those whose messages are all in the block.
+func (c *chain) weighTies() {
+	b := &c.block
+	var kept, fetched int32
+	for row := range b.lines[in] {
+		r := &b.lines[in][row]
+		all, first := r.ties, firstOf(b.locals[in][b.members[in][r.members.lo]].event.slot())
+		r.ties.lo = kept
+		for k := all.lo; k < all.hi; k++ {
+			if k == fetched {
+				fetched = min(k+prefetchedTies, int32(len(b.ties)))
+				c.prefetch(b.ties[k:fetched])
+			}
+			t := b.ties[k]
+			d, to := &c.dyads[t.dyad], b.lines[out][t.column].node
+			if d.unused() {
+				continue
+			}
+			direction := directionOf(r.node, to)
+			e := edit{from: r.node, to: to, dyad: t.dyad, sign: 1, event: first | event(direction)}
+			d.offer[direction] = roughWeight(c.weighEdit(&e))
+			if e.degree != 0 {
+				c.graph.change(e.from, e.to, -e.degree)
+			}
+			b.ties[kept] = tie{t.column, t.dyad, d.offer[direction]}
+			kept++
+		}
+		r.ties.hi = kept
+	}
+	b.ties = b.ties[:kept]
+}
+
+// prefetch reads some ties' dyads in loops so short that the processor waits for many at
+// once. A small log's are in the cache anyway.
+func (c *chain) prefetch(ties []tie) {
+	if len(c.dyads) < cachedDyads {
+		return
+	}
+	var sum event
+	for _, t := range ties {
+		d := &c.dyads[t.dyad]
+		sum += event(d.key) + event(d.inBlock[1]) + event(d.cells)
+	}
+	for _, t := range ties {
+		if events := c.dyads[t.dyad].events; len(events) > 0 {
+			sum += events[len(events)/2]
+		}
+	}
+	c.block.prefetched = sum
 }
 
 // scaleRows sets each row's scale to the sum of its weights. Until accumulate, a

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mixaudit/mixaudit/internal/memory"
 	"github.com/mixaudit/mixaudit/internal/parallel"
 	"github.com/mixaudit/mixaudit/internal/seed"
 	"github.com/mixaudit/mixaudit/trace"
@@ -68,6 +69,7 @@ func sample(ctx context.Context, o *trace.Observed, truth *trace.Truth, model Mo
 	if err != nil {
 		return nil, err
 	}
+	memory.Reclaim(p.garbage())
 	post, err := summarise(ctx, o, draws, opt)
 	if err != nil {
 		return nil, err
@@ -86,6 +88,8 @@ func (s *sampler) runAll(ctx context.Context, opt trace.Options) (*store, error)
 	done := 0
 	return draws, parallel.For(ctx, s.chains, opt.Workers, nil, func(ctx context.Context, k int) error {
 		c, err := s.begin(ctx, opt.Seed, k)
+		if k < 2 {
+		}
 		for sweep := 0; sweep < s.sweeps && err == nil; sweep++ {
 			if err = s.advance(ctx, c, s.own[k%2], sweep); sweep >= s.sweeps-s.draws {
 				draws.keep(k*s.draws+s.sweeps-1-sweep, c.mate[out])
@@ -108,6 +112,12 @@ func (s *sampler) begin(ctx context.Context, base uint64, number int) (*chain, e
 		var err error
 		if from, err = s.starter.start(ctx, number); err != nil {
 			return nil, err
+		}
+		if s.garbage() > memory.Much { // so belief propagation and the chains take turns with the memory
+			if _, err = s.starter.beliefs(); err != nil {
+				return nil, err
+			}
+			memory.Reclaim(s.garbage())
 		}
 	}
 	contacts, knowledge := s.drawContacts(s.knowledge, seed.Rand(base, "contacts", number))

@@ -39,6 +39,17 @@ func check(job string, bytes, ceiling int64) error {
 	return nil
 }
 
+// Much is the number of bytes that are worth a collection.
+const Much = 128 << 20
+
+// Reclaim collects garbage now if a stage of a job has just left much of it. Left to
+// itself, the collector would let the heap double before the next stage could use them again.
+func Reclaim(garbage int) {
+	if garbage > Much {
+		runtime.GC()
+	}
+}
+
 func inUse() int64 {
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(heap)

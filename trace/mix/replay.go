@@ -3,7 +3,6 @@ package mix
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
@@ -57,12 +56,8 @@ func Replay(ctx context.Context, t trace.Traffic, c Config) (Result, error) {
 	if err := memory.Check(fmt.Sprintf("replaying %d packets", len(l.packets)), perPacket*int64(len(l.packets))); err != nil {
 		return Result{}, err
 	}
-	// Reading a log leaves garbage of twice its size. Left to itself, the collector would let
-	// the heap double from there, and a large replay would take 100 MiB more.
-	const large = 1 << 22
-	if len(t.Messages) > large {
-		runtime.GC()
-	}
+	const readingGarbage = 32 // bytes for each message
+	memory.Reclaim(readingGarbage * len(t.Messages))
 	in := Input{Arrivals: make([]time.Duration, len(l.packets)), Span: t.Span()}
 	for i, p := range l.packets {
 		in.Arrivals[i] = p.Time
