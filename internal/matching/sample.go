@@ -88,8 +88,6 @@ func (s *sampler) runAll(ctx context.Context, opt trace.Options) (*store, error)
 	done := 0
 	return draws, parallel.For(ctx, s.chains, opt.Workers, nil, func(ctx context.Context, k int) error {
 		c, err := s.begin(ctx, opt.Seed, k)
-		if k < 2 {
-		}
 		for sweep := 0; sweep < s.sweeps && err == nil; sweep++ {
 			if err = s.advance(ctx, c, s.own[k%2], sweep); sweep >= s.sweeps-s.draws {
 				draws.keep(k*s.draws+s.sweeps-1-sweep, c.mate[out])
