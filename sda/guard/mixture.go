@@ -21,16 +21,18 @@ type link struct {
 	z        float64 // its share, in standard errors
 }
 
-// A mixture explains what each receiver got by the senders' links, and by the rest of their
-// packets, which go to receivers by popularity.
+// A mixture explains what each receiver got by the senders' links, by the rest of their
+// messages, which go to receivers by popularity, and by dummies.
 type mixture struct {
-	sent           [][]cell // each sender's departures
+	sent           [][]cell // each sender's departures, by weighInputs
 	links          []link   // in order
 	active         []*link  // those that the fit has not dropped
 	rest           []float64
 	asSender       []trace.Sender   // each receiver's namesake, or -1
 	asReceiver     []trace.Receiver // and each sender's
 	popularity     []float64
+	delivered      []float64   // the dummies that any one receiver expects, by round
+	loops          [][]cell    // and those that each sender gets back
 	received, rate [][]float64 // by receiver and round
 }
 
@@ -39,10 +41,25 @@ func newMixture(g *grid) *mixture {
 	senders, rounds := len(frame.Senders), min(g.rounds+1, mostRounds)
 	merged := func(round int64) int64 { return min(round, g.rounds) / (g.rounds/rounds + 1) }
 	m := &mixture{sent: make([][]cell, senders), rest: make([]float64, senders), popularity: packetsReceived(g.o)}
-	floats.Scale(1/max(floats.Sum(m.popularity), 1), m.popularity)
-	for from := range m.sent {
-		for _, d := range g.departures(g.series(g.o.Sent(trace.Sender(from)))) {
-			m.sent[from] = appendCell(m.sent[from], merged(d.round), d.n)
+	m.delivered, m.loops = make([]float64, rounds), make([][]cell, senders)
+	leaving := func(sent []cell, scale float64) (series []cell) {
+		for _, d := range g.departures(sent) {
+			series = appendCell(series, merged(d.round), scale*d.n)
+		}
+		return series
+	}
+	cover := g.o.Public().Cover.Additive()
+	for from, messages := range weighInputs(g) {
+		m.sent[from] = leaving(messages, 1)
+		dummies := g.series(g.o.Sent(trace.Sender(from)))
+		for i := range dummies {
+			dummies[i].n -= messages[i].n
+		}
+		if cover.Deliver > 0 {
+			addScaled(m.delivered, 1/float64(len(frame.Receivers)), leaving(dummies, cover.Deliver/cover.Rate()))
+		}
+		if cover.Loop > 0 {
+			m.loops[from] = leaving(dummies, cover.Loop/cover.Rate())
 		}
 	}
 	for to := range m.popularity {
@@ -57,7 +74,20 @@ func newMixture(g *grid) *mixture {
 			m.asSender[to], m.asReceiver[from] = from, to
 		}
 	}
+	for to, packets := range m.popularity {
+		dummies := make([]float64, rounds)
+		m.addDummies(dummies, to)
+		m.popularity[to] = max(packets-floats.Sum(dummies), min(packets, 1))
+	}
+	floats.Scale(1/max(floats.Sum(m.popularity), 1), m.popularity)
 	return m
+}
+
+// addDummies adds those that a receiver expects in each round.
+func (m *mixture) addDummies(byRound []float64, to int) {
+	if floats.Add(byRound, m.delivered); m.asSender[to] >= 0 {
+		addScaled(byRound, 1, m.loops[m.asSender[to]])
+	}
 }
 
 func (m *mixture) reverse(p trace.Pair) trace.Pair {
@@ -121,6 +151,7 @@ func (m *mixture) setRates() {
 	}
 	for to, rate := range m.rate {
 		floats.ScaleTo(rate, m.popularity[to], rest[:len(rate)])
+		m.addDummies(rate, to)
 	}
 	for _, l := range m.active {
 		addScaled(m.rate[l.To], l.share, m.sent[l.From])

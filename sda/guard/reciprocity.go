@@ -31,6 +31,7 @@ const (
 // only steady, mutual contacts show. It takes each receiver's packets in a round for a
 // Poisson count, whose mean is linear in the senders' packets, and fits the senders' profiles
 // by expectation-maximisation. Its candidates are those of [Counting], in both directions.
+// It weighs the senders' packets as Counting does, and takes the remainder for dummies.
 //
 // People answer each other, and share contacts. So a pair's score is its z-score times that
 // of the reverse pair, and is raised for each contact that the two have in common. A pair's

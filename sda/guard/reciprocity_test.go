@@ -83,3 +83,12 @@ func TestReciprocitySortsOutAnAddressBook(t *testing.T) {
 		t.Errorf("the exposure is %v", got)
 	}
 }
+
+// Each session holds a message and 12 dummies. Taking them all for messages exposes under 0.2.
+func TestReciprocityDiscountsDummies(t *testing.T) {
+	for _, cover := range []trace.Cover{{Deliver: 3, Idle: 4 * time.Second}, {Loop: 3, Idle: 4 * time.Second}} {
+		if got := exposure(Reciprocity{}, ring(60, 20), mix.Config{Mix: mix.Timed{Period: 15 * time.Second}, Cover: cover}); got < 0.5 {
+			t.Errorf("%+v: the exposure is %v", cover, got)
+		}
+	}
+}
