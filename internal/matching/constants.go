@@ -47,9 +47,10 @@ const (
 
 // The starts. None of these changes the posterior, only how soon it is reached.
 const (
-	leastAnonymity = 2    // in nats; with fewer sources a chain finds its own way
-	leastForField  = 0.2  // the probability of a typical message's packet, on the clearer side
-	leastCount     = 0.05 // a smaller expected count is left out
+	blurredAnonymity = 4.45 // or 85 sources; see chooseMethods
+	leastAnonymity   = 2    // in nats; with fewer sources a chain finds its own way
+	leastForField    = 0.2  // the probability of a typical message's packet, on the clearer side
+	leastCount       = 0.05 // a smaller expected count is left out
 
 	// Below these shares of a typical link's likelihood, an input is overdue; is left
 	// unmatched, if there are dummies; and is a last resort.

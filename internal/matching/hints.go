@@ -58,9 +58,10 @@ const (
 	fromMutualFit
 )
 
-// chooseMethods puts first the one that is the slowest to fit. In a huge crowd
-// the mean field mistakes chance for contacts.
-func chooseMethods(p *problem, anonymity float64, k *trace.Knowledge) []method {
+// chooseMethods puts first the one that is the slowest to fit. In a huge crowd the mean field
+// mistakes chance for contacts. Where a delay or cover blurs a crowd's counts, only steady
+// contacts show, so every chain is told of those.
+func chooseMethods(p *problem, anonymity float64, blurred, listed bool) []method {
 	methods := []method{fromBeliefs, fromField, fromPseudocounts}
 	switch huge := anonymity > hugeAnonymity; {
 	case huge && p.joined:
@@ -68,8 +69,8 @@ func chooseMethods(p *problem, anonymity float64, k *trace.Knowledge) []method {
 	case huge:
 		methods = []method{fromBeliefs | fromPseudocounts, fromPseudocounts, fromBeliefs}
 	}
-	if k != nil && len(k.Candidates) > 0 {
-		for i := range methods {
+	for i, m := range methods {
+		if listed || p.joined && (m == fromField || blurred && anonymity > blurredAnonymity) {
 			methods[i] |= fromMutualFit
 		}
 	}
@@ -77,7 +78,8 @@ func chooseMethods(p *problem, anonymity float64, k *trace.Knowledge) []method {
 }
 
 func newStarter(ctx context.Context, o *trace.Observed, p *problem, r *rounds, chains int, opt trace.Options) (*starter, error) {
-	s := &starter{seed: opt.Seed, methods: chooseMethods(p, r.anonymity, opt.Knowledge)}
+	listed := opt.Knowledge != nil && len(opt.Knowledge.Candidates) > 0
+	s := &starter{seed: opt.Seed, methods: chooseMethods(p, r.anonymity, o.Public().Features() != 0, listed)}
 	s.mutualFit = sync.OnceValues(func() (mutualFit, error) { return p.fitMutual(ctx, o, opt.Knowledge) })
 	screen := newScreen(p, r)
 	perMessage := min(max(meetingBudget/p.messages, fewMeetings), manyMeetings)

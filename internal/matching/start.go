@@ -18,7 +18,7 @@ type partial struct {
 
 	typical float64 // the likelihood of a link
 
-	oldest, recent int32 // the inputs between these are overdue, and earlier ones are settled
+	oldest, recent int32 // the inputs between these are overdue, and earlier ones have been dealt with
 
 	// Scratch for augment.
 	cameFrom []int32 // the output from which each input was reached, or none
@@ -118,7 +118,9 @@ func (p *problem) weight(i, j int32) float64 {
 func (m *partial) playForward(taken func(cover.Packet) bool, rng *rand.Rand) {
 	p := m.problem
 	var waiting [2][]int32 // the inputs that are taken for real, and the others
-	least := 0.0           // for an overdue input; among dummies a chain can still put it in the place of one
+
+	// Among dummies an input is better left unmatched than linked far off: a chain can give it a dummy's place.
+	var least float64
 	if slices.ContainsFunc(p.sides[in].packets, func(p cover.Packet) bool { return p.Real < sure }) {
 		least = abandonedShare * m.typical
 	}
