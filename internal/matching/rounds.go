@@ -76,3 +76,33 @@ func (p *problem) findRounds() *rounds {
 	}
 	return r
 }
+
+// cancelLoops keeps only each user's balance in each round. Behind a mix that empties at each
+// flush the loops cancel in it exactly, while each side on its own is a blur.
+func (r *rounds) cancelLoops(nodes int) {
+	net := rounds{start: [2][]int32{{0}, {0}}}
+	messages := [2][]float32{make([]float32, nodes), make([]float32, nodes)}
+	for round := range int32(r.len()) {
+		var own [2][]count
+		for side := range own {
+			own[side] = r.counts[side][r.start[side][round]:r.start[side][round+1]]
+			for _, c := range own[side] {
+				messages[side][c.node] = c.messages
+			}
+		}
+		for side := range own {
+			for _, c := range own[side] {
+				if c.messages = float32(math.Round(float64(c.messages - messages[1-side][c.node]))); c.messages > 0 {
+					net.counts[side] = append(net.counts[side], c)
+				}
+			}
+			net.start[side] = append(net.start[side], int32(len(net.counts[side])))
+		}
+		for side := range own {
+			for _, c := range own[side] {
+				messages[side][c.node] = 0
+			}
+		}
+	}
+	r.counts, r.start = net.counts, net.start
+}

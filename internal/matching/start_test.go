@@ -29,3 +29,14 @@ func TestFirstMatchingGivesEveryOutputAnInput(t *testing.T) {
 		t.Errorf("%d of %d outputs have an input", len(linked), outputs)
 	}
 }
+
+func TestLoopsCancelInEachRound(t *testing.T) {
+	r := &rounds{
+		counts: [2][]count{{{0, 0, 3.4}, {1, 0, 0.4}, {0, 1, 1}}, {{0, 0, 0.4}, {1, 0, 1.4}, {2, 0, 2}, {1, 1, 1}}},
+		start:  [2][]int32{{0, 2, 3}, {0, 3, 4}},
+	}
+	r.cancelLoops(3)
+	if !slices.Equal(r.counts[in], []count{{0, 0, 3}, {0, 1, 1}}) || !slices.Equal(r.counts[out], []count{{1, 0, 1}, {2, 0, 2}, {1, 1, 1}}) || r.of(out, 1) != (span{2, 3}) {
+		t.Errorf("got %+v", r)
+	}
+}

@@ -44,7 +44,7 @@ type Estimator struct {
 	OnlyWith trace.Feature
 
 	// LeastHeld leaves the estimator out of an audit, without a word, if the mix holds
-	// fewer real messages at a time on average, and [AuditConfig.Known] has no candidates.
+	// fewer real messages at a time on average, unless there is cover or [AuditConfig.Known] has candidates.
 	LeastHeld float64
 
 	// SlowInCrowds leaves the estimator out, with a note, where [AuditConfig.Population]
@@ -116,9 +116,13 @@ func Score(ctx context.Context, record Record, estimators []Estimator, c AuditCo
 		return AuditResult{}, err
 	}
 	if record.Observed != nil {
-		held := float64(record.Cost.Messages) * record.Cost.MeanDelay.Seconds() / record.Observed.Frame().Span().Seconds() // Little's law
+		o := record.Observed
+		held := float64(record.Cost.Messages) * max(record.Cost.MeanDelay, o.Delay().Mean()).Seconds() / o.Frame().Span().Seconds() // Little's law
+		small := func(e Estimator) bool {
+			return held < e.LeastHeld && o.Public().Cover == trace.Cover{} && len(c.Known.Candidates) == 0
+		}
 		estimators = slices.DeleteFunc(slices.Clone(estimators), func(e Estimator) bool {
-			return e.OnlyWith != 0 && e.OnlyWith&record.Observed.Public().Features() == 0 || held < e.LeastHeld && len(c.Known.Candidates) == 0
+			return e.OnlyWith != 0 && e.OnlyWith&o.Public().Features() == 0 || small(e)
 		})
 	}
 	estimators, record.Notes = record.withoutSlow(estimators)

@@ -177,7 +177,7 @@ func (m *mixture) step() {
 	sums := slices.Clone(m.rest)
 	for _, l := range m.active {
 		if l.share = l.messages + m.prior(l); l.reverse != nil {
-			l.share += replyShare * min(l.reverse.messages, 2*l.messages+1)
+			l.share += replyShare * min(l.reverse.messages, mostReplied*l.messages+1)
 		}
 		sums[l.From] += l.share
 	}

@@ -16,9 +16,10 @@ const (
 	mostScreened = 100_000_000 // senders times receivers
 	mostRounds   = 256         // more are merged
 	emSteps      = 30          // stopping early shrinks the weak pairs
-	pruneEvery   = 5           // steps, pairs are dropped
-	leastKept    = 0.1         // that have fewer messages either way
+	pruneEvery   = 5           // steps
+	leastKept    = 0.1         // a pair with fewer messages either way is pruned
 	replyShare   = 0.1         // of a pair's messages, which the prior expects of the reverse pair
+	mostReplied  = 2           // the reverse pair counts for at most so many times a pair's messages, plus one: some never answer
 	oneWay       = 0.3         // is added to the reverse pair's z-score, as not all mail is answered
 	leastRate    = 0.05        // is added to a receiver's expected packets, so that a silent round is no proof
 	surePairs    = 2           // for each sender, are taken for contacts
