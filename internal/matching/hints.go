@@ -69,8 +69,8 @@ func chooseMethods(p *problem, anonymity float64, blurred, listed bool) []method
 	case huge:
 		methods = []method{fromBeliefs | fromPseudocounts, fromPseudocounts, fromBeliefs}
 	}
-	for i, m := range methods {
-		if listed || p.joined && (m == fromField || blurred && anonymity > blurredAnonymity) {
+	if listed || p.joined && blurred && anonymity > blurredAnonymity {
+		for i := range methods {
 			methods[i] |= fromMutualFit
 		}
 	}
