@@ -47,8 +47,8 @@ const (
 
 // The starts. None of these changes the posterior, only how soon it is reached.
 const (
-	blurredAnonymity = 4.45 // or 85 sources; see chooseMethods
 	leastAnonymity   = 2    // in nats; with fewer sources a chain finds its own way
+	inexactAnonymity = 4.45 // with more, and inexact counts, it needs the fit of mutual profiles
 	leastForField    = 0.2  // the probability of a typical message's packet, on the clearer side
 	leastCount       = 0.05 // a smaller expected count is left out
 
@@ -119,7 +119,7 @@ var (
 const (
 	pseudocountWeight = 6         // against a message, in the first sweep
 	mostRegressed     = 5_000_000 // pairs; least squares on more is slow, and finds little
-	leastMutual       = 0.3       // messages of a pair
+	leastMutual       = 0.3       // a pair with fewer messages in the fit of mutual profiles gets none
 	mostCoinciding    = 4         // messages of one round count as evidence
 	mostCoincidences  = 4         // for a user; among many, chance alone would give hundreds
 	leastOdds         = 0.03

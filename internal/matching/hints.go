@@ -59,9 +59,9 @@ const (
 )
 
 // chooseMethods puts first the one that is the slowest to fit. In a huge crowd the mean field
-// mistakes chance for contacts. Where a delay or cover blurs a crowd's counts, only steady
-// contacts show, so every chain is told of those.
-func chooseMethods(p *problem, anonymity float64, blurred, listed bool) []method {
+// mistakes chance for contacts. Where a delay or cover makes a crowd's counts inexact, only
+// steady contacts show, so every chain is told of those.
+func chooseMethods(p *problem, anonymity float64, inexact, listed bool) []method {
 	methods := []method{fromBeliefs, fromField, fromPseudocounts}
 	switch huge := anonymity > hugeAnonymity; {
 	case huge && p.joined:
@@ -69,7 +69,7 @@ func chooseMethods(p *problem, anonymity float64, blurred, listed bool) []method
 	case huge:
 		methods = []method{fromBeliefs | fromPseudocounts, fromPseudocounts, fromBeliefs}
 	}
-	if listed || p.joined && blurred && anonymity > blurredAnonymity {
+	if listed || p.joined && inexact && anonymity > inexactAnonymity {
 		for i := range methods {
 			methods[i] |= fromMutualFit
 		}

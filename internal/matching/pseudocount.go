@@ -62,7 +62,7 @@ type mutualFit struct {
 	contacts     map[[2]int32]float32 // as in [beliefs]; only the pairs of a list have one
 }
 
-// fitMutual suits a huge crowd, in which only steady contacts show, and a list of candidates.
+// fitMutual suits a crowd in which only steady contacts show, and a list of candidates.
 // In either a chain would take very long to find what it finds.
 func (p *problem) fitMutual(ctx context.Context, o *trace.Observed, k *trace.Knowledge) (mutualFit, error) {
 	fit := mutualFit{contacts: map[[2]int32]float32{}}

@@ -38,7 +38,7 @@ type mixture struct {
 
 func newMixture(g *grid) *mixture {
 	frame := g.o.Frame()
-	senders, rounds := len(frame.Senders), min(g.rounds+1, mostRounds)
+	senders, rounds := len(frame.Senders), min(g.rounds+1, mostRounds, mostCells/int64(len(frame.Receivers)+1)+1)
 	merged := func(round int64) int64 { return min(round, g.rounds) / (g.rounds/rounds + 1) }
 	m := &mixture{sent: make([][]cell, senders), rest: make([]float64, senders), popularity: packetsReceived(g.o)}
 	m.delivered, m.loops = make([]float64, rounds), make([][]cell, senders)

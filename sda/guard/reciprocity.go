@@ -15,6 +15,7 @@ const (
 	candidates   = 100         // receivers of each sender, besides the reverse pairs
 	mostScreened = 100_000_000 // senders times receivers
 	mostRounds   = 256         // more are merged
+	mostCells    = 25_000_000  // receivers times rounds; past it they are merged further, to bound the memory
 	emSteps      = 30          // stopping early shrinks the weak pairs
 	pruneEvery   = 5           // steps
 	leastKept    = 0.1         // a pair with fewer messages either way is pruned
