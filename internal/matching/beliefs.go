@@ -13,16 +13,24 @@ type beliefs struct {
 }
 
 // run sweeps the rounds forwards and backwards in turn, and draws hints for so many
-// chains. Beliefs harden with every sweep, so each chain gets those of another.
+// chains. Beliefs harden with every sweep, so the chains get those of several, the last first.
 func (g *propagation) run(ctx context.Context, chains int, rng *rand.Rand) (beliefs, error) {
-	b := beliefs{contacts: map[[2]int32]float32{}}
-	for sweep := 0; len(b.hints) < chains; sweep++ {
+	b, last := beliefs{contacts: map[[2]int32]float32{}}, mostBeliefSweeps
+	if g.anonymity > hugeAnonymity {
+		last = hugeBeliefSweeps
+	}
+	b.hints = make([][]hint, chains)
+	stages, stage := min(chains, beliefStages), 0
+	for sweep := 0; stage < stages; sweep++ {
 		if err := g.sweep(ctx, sweep); err != nil {
 			return b, err
 		}
-		for len(b.hints) < chains && sweep == fewestBeliefSweeps+(mostBeliefSweeps-fewestBeliefSweeps)*(len(b.hints)+1)/chains {
-			b.hints = append(b.hints, g.hints(rng))
-			g.addContacts(b.contacts, 1/float32(chains))
+		if sweep == fewestBeliefSweeps+(last-fewestBeliefSweeps)*(stage+1)/stages {
+			stage++
+			for k := stages - stage; k < chains; k += stages {
+				b.hints[k] = g.hints(rng)
+			}
+			g.addContacts(b.contacts, 1/float32(stages))
 		}
 		if sweep > 1 {
 			g.learn()
@@ -64,7 +72,7 @@ func (g *propagation) hints(rng *rand.Rand) (hints []hint) {
 			}
 			from, to := g.counts[in][c.counts[in]].node, g.counts[out][c.counts[out]].node
 			for n := range int(c.size + rng.Float32()) {
-				hints = append(hints, hint{from, to, g.outputs[round], float32(n+1) * race(c.chance*chances[c.dyad], rng)})
+				hints = append(hints, hint{from, to, anyInput, g.outputs[round], float32(n+1) * race(c.chance*chances[c.dyad], rng)})
 			}
 		}
 	}

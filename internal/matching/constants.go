@@ -14,9 +14,9 @@ const (
 	communities       = 8  // enough for an organisation's teams, and cheap to sample
 	affinityShape     = 1  // of the gamma prior on two communities' affinity, whose mean is 1
 
-	// Namesakes are one user from a z-score of sameUserScore. It is up to chanceNameScore higher
-	// where few users have a namesake, since such names more often coincide by chance.
-	sameUserScore, chanceNameScore = 1, 2
+	// A user's sending and receiving are correlated by at least sameUserCorrelation. The log odds that
+	// namesakes are one user rise from -nameOdds to nameOdds with their share of the traffic.
+	sameUserCorrelation, nameOdds = 0.04, 4
 
 	// knownBonus is the log odds for a pair that the observer knows of. It is finite,
 	// since the knowledge may be wrong.
@@ -30,8 +30,8 @@ const (
 
 	// The fitted prior of bursts is mixed with one of steady contacts, a Pólya urn, which
 	// holds regular pairs together. A chain warms up with more of it.
-	warmShare, ownShare = 0.6, 0.3
-	urnBursts           = 1.3  // the weight of large cells in the urn, for every other chain
+	warmShare, ownShare = 0.6, 0.4
+	urnBursts           = 1    // the weight of large cells in the urn, for every other chain
 	steadyDyads         = -1.8 // the urn's log weight for each dyad
 
 	// Senders who are no burstier than a Poisson process, whose burstiness is 1, get
@@ -42,7 +42,8 @@ const (
 
 	// The parts of a probability that are taken off if all is in doubt; see Posterior.trust.
 	unbelievedDoubt, minorContactDoubt = 0.3, 0.2
-	fewForShare                        = 5 // messages are added to a user's, as a share of few says little
+	blurredBelief                      = 0.8 // of belief propagation's opinion counts in a huge crowd, or if the counts are inexact
+	fewForShare                        = 5   // messages are added to a user's, as a share of few says little
 )
 
 // The starts. None of these changes the posterior, only how soon it is reached.
@@ -66,6 +67,9 @@ const (
 	hugeAnonymity          = 6.2
 	localShare, localSlots = 0.8, 6
 
+	mostLags         = 1024 // between two senders' entries of a round, that are weighed as replies
+	messagesPerReply = 4    // of an exchange, for each quick reply one way
+
 	// A log gets about meetingBudget meetings, but between these for each message.
 	meetingBudget             = 1_500_000
 	fewMeetings, manyMeetings = 4, 40
@@ -76,6 +80,7 @@ const (
 	// A meeting's weight is its dyad's other messages, plus nearWeight times those that
 	// are near in time. Those the other way count for replyShare.
 	nearWeight, replyShare = 2, 0.3
+	promptShare            = 0.6 // of the replies in a round show it by their time
 	fadeSlots              = 7
 	novelShare             = 0.1 // of the messages go to new contacts
 
@@ -90,14 +95,16 @@ const (
 
 // Belief propagation.
 const (
-	fewestBeliefSweeps, mostBeliefSweeps = 3, 7 // after more, near ties are decided by chance
+	fewestBeliefSweeps, mostBeliefSweeps = 3, 10 // after more, near ties are decided by chance,
+	hugeBeliefSweeps                     = 7     // and sooner in a huge crowd
+	beliefStages                         = 4     // of the sweeps in between hand on their beliefs
 
 	// Cells' sizes and users' degrees start as power laws, which then count for so many
 	// cells and users against those that are found.
-	sizeExponent, sizePrior     = 2.3, 10
-	degreeExponent, degreePrior = 0.6, 3
-	singleShare                 = 0.5 // of the dyads have one cell, and so escape the screen
-	bothWays                    = 1.5 // times likelier is a cell that answers one in its round
+	sizeExponent, sizePrior            = 2.3, 10
+	degreeExponent, degreePrior        = 0.6, 3
+	firstSingleShare, leastSingleShare = 0.5, 0.05 // see propagation.singleShare
+	bothWays                           = 1.5       // times likelier is a cell that answers one in its round
 
 	largestCell  = 8    // a larger one counts as several
 	largestExact = 32.5 // a larger count is matched only in the mean

@@ -26,6 +26,7 @@ type meeting struct {
 	counts   [2]int32
 	round    int32 // times two, plus the direction
 	messages float32
+	reply    float32 // the likelihood ratio of the entry times, if it and the meeting the other way are both real
 }
 
 // newField makes the first steps, which all chains share.
@@ -74,7 +75,7 @@ func (f *field) hints(ctx context.Context, rng *rand.Rand) (hints []hint, err er
 	for _, m := range own.meetings {
 		for left := m.messages; left > leastHint; left-- {
 			if rank := race(left, rng); rank < lastHint {
-				hints = append(hints, hint{f.counts[in][m.counts[in]].node, f.counts[out][m.counts[out]].node, f.outputs[m.round>>1], rank})
+				hints = append(hints, hint{f.counts[in][m.counts[in]].node, f.counts[out][m.counts[out]].node, anyInput, f.outputs[m.round>>1], rank})
 			}
 		}
 	}
@@ -119,13 +120,21 @@ func (f *field) predict(dyad []meeting, weights, past []float32) float32 {
 		near[way], all[way] = near[way]+m.messages, all[way]+m.messages
 	}
 	near = [2]float32{}
+	var later float32 // the messages that the next meeting had
 	for k := len(dyad) - 1; k >= 0; k-- {
 		m := &dyad[k]
 		round, way, own := m.round>>1, m.round&1, m.messages
 		fade := f.fade[last-round]
 		near[0], near[1], last = near[0]*fade, near[1]*fade, round
 		m.messages = all[way] - own + replyShare*all[1-way] + nearWeight*(past[k]+near[way]+replyShare*near[1-way])
-		near[way] += own
+		var answered float32 // the messages that go the other way in the round
+		if k > 0 && dyad[k-1].round>>1 == round {
+			answered = dyad[k-1].messages
+		} else if k+1 < len(dyad) && dyad[k+1].round>>1 == round {
+			answered = later
+		}
+		m.messages *= 1 + promptShare*min(answered, 1)*(m.reply-1)
+		near[way], later = near[way]+own, own
 	}
 	return all[0] + all[1]
 }

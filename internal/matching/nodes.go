@@ -60,9 +60,36 @@ func (p *problem) numberNodes(frame trace.Frame, users []trace.Pair) {
 	p.sides[in].nodeOf, p.sides[out].nodeOf = senders, receivers
 }
 
-// sameUsers tests whether users receive when their namesakes send. It correlates
-// the two, less the rhythm that all users share, and tests the mean correlation.
-func (p *problem) sameUsers(namesakes []trace.Pair, active [2][][]slotCount) bool {
+// sameUsers decides whether namesakes are one user. The more of the traffic is theirs, the less
+// likely it is that their names coincide by chance. Cover can hide that they send and receive at
+// the same times, and loops can even reverse it, so their times then count only in favour.
+func (p *problem) sameUsers(namesakes []trace.Pair, active [2][][]slotCount, covered bool) bool {
+	var named, all [2]float64
+	for side := range active {
+		for _, own := range active[side] {
+			all[side] += total(own)
+		}
+	}
+	for _, pair := range namesakes {
+		named[in], named[out] = named[in]+total(active[in][pair.From]), named[out]+total(active[out][pair.To])
+	}
+	evidence := p.togetherness(namesakes, active)
+	if math.IsNaN(evidence) || covered && evidence < 0 {
+		evidence = 0
+	}
+	return evidence+nameOdds*(2*min(named[in]/all[in], named[out]/all[out])-1) > 0
+}
+
+func total(counts []slotCount) (messages float64) {
+	for _, c := range counts {
+		messages += float64(c.messages)
+	}
+	return messages
+}
+
+// togetherness returns the log likelihood ratio that users receive when their namesakes send. It
+// correlates the two, less the rhythm that all users share, and weighs the mean correlation.
+func (p *problem) togetherness(namesakes []trace.Pair, active [2][][]slotCount) float64 {
 	var rhythm, rest [2][]float64
 	for side := range rhythm {
 		rhythm[side], rest[side] = make([]float64, p.slots), make([]float64, p.slots)
@@ -85,8 +112,7 @@ func (p *problem) sameUsers(namesakes []trace.Pair, active [2][][]slotCount) boo
 	}
 	mean, variance := stat.PopMeanVariance(correlations, weights)
 	users := math.Pow(floats.Sum(weights), 2) / floats.Dot(weights, weights)
-	named := float64(len(namesakes)) / float64(min(len(active[in]), len(active[out])))
-	return mean > (sameUserScore+chanceNameScore*(1-named))*math.Sqrt(max(variance, 1/float64(p.slots))/users)
+	return sameUserCorrelation * (mean - sameUserCorrelation/2) * users / max(variance, 1/float64(p.slots))
 }
 
 // addRoots adds the square roots of some counts, whose variance is about constant.

@@ -23,6 +23,9 @@ type span struct{ lo, hi int32 }
 func (s span) len() int32         { return s.hi - s.lo }
 func (s span) holds(i int32) bool { return s.lo <= i && i < s.hi }
 
+// meet returns the packets of both.
+func (s span) meet(t span) span { return span{max(s.lo, t.lo), min(s.hi, t.hi)} }
+
 // A side holds the candidate packets that enter the mix, or those that leave it.
 type side struct {
 	packets []cover.Packet
@@ -71,7 +74,7 @@ func newProblem(ctx context.Context, o *trace.Observed, replies bool, workers in
 	slotOf := p.divideTime(candidates.Times, frame)
 	active := [2][][]slotCount{p.activities(in, len(frame.Senders), slotOf), p.activities(out, len(frame.Receivers), slotOf)}
 	var users []trace.Pair
-	if named := namesakes(frame); replies && p.sameUsers(named, active) {
+	if named := namesakes(frame); replies && p.sameUsers(named, active, o.Public().Features()&cover.Features != 0) {
 		users = named
 	}
 	p.numberNodes(frame, users)

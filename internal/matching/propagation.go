@@ -28,6 +28,8 @@ type propagation struct {
 	tilt   [2][]float32 // of each count
 	novel  []bySize     // by round: the receivers' answers, each times its degree
 
+	singleShare float32 // of the dyads have one cell, and so escape the screen
+
 	roundState
 }
 
@@ -45,6 +47,7 @@ type cellBelief struct {
 	dyad   int32
 	sizes  uint8   // that it can have
 	share  float32 // of the dyad's cells that go this way
+	reply  float32 // times likelier is a cell here if there is one the other way
 
 	ratio  float32  // the likelihood ratio of a cell here, times its direction's share
 	chance float32  // of such a cell, if the dyad exists
@@ -53,7 +56,7 @@ type cellBelief struct {
 }
 
 func newPropagation(p *problem, r *rounds, dyads [][]meeting) *propagation {
-	g := &propagation{rounds: r, silence: silentTransitions(p.slots), novel: make([]bySize, r.len())}
+	g := &propagation{singleShare: firstSingleShare, rounds: r, silence: silentTransitions(p.slots), novel: make([]bySize, r.len())}
 	first := firstActivity()
 	first = first.after(&g.silence[p.slots])
 	g.silent = first.odds()
@@ -101,7 +104,7 @@ func (g *propagation) layOut(p *problem, dyads [][]meeting) {
 		d.nodes = [2]int32{u, v}
 		for _, m := range dyad {
 			sent, received := g.counts[in][m.counts[in]], g.counts[out][m.counts[out]]
-			c := cellBelief{counts: m.counts, dyad: int32(k), sizes: uint8(min(sent.most(), received.most())), share: float32(forth / (forth + back))}
+			c := cellBelief{counts: m.counts, dyad: int32(k), sizes: uint8(min(sent.most(), received.most())), reply: bothWays * m.reply, share: float32(forth / (forth + back))}
 			if sent.node != u {
 				c.share = 1 - c.share
 			}
@@ -146,7 +149,7 @@ func (g *propagation) sweep(ctx context.Context, number int) error {
 		}
 		g.predict(round, slot)
 		if number > 0 {
-			g.match(round, g.length[round]*singleShare/float32(slots)/ends, number == 1)
+			g.match(round, g.length[round]*g.singleShare/float32(slots)/ends, number == 1)
 		}
 		g.update(round)
 	}
@@ -163,7 +166,8 @@ func (g *propagation) chance(d *dyadBelief) float32 {
 	return max(odds-g.silent*d.prior, 0) / (1 + odds)
 }
 
-// learn is an M step for the degrees and the sizes. It also drops the dyads that have no chance left.
+// learn is an M step for the degrees, the share of single cells and the sizes. It also drops the
+// dyads that have no chance left.
 func (g *propagation) learn() {
 	dyads, nodes := g.singles, [len(g.degree)]float32{}
 	for _, class := range g.class {
@@ -177,6 +181,11 @@ func (g *propagation) learn() {
 		dyads[g.class[d.nodes[1]]] += chance
 		alive[k] = chance > leastChance
 	}
+	var singles, all float32
+	for class, n := range dyads {
+		singles, all = singles+g.singles[class], all+n
+	}
+	g.singleShare = min(max(singles/max(all, 1), leastSingleShare), 1)
 	for class := range g.degree {
 		g.degree[class] = (max(dyads[class], 0) + degreePrior*firstDegree(class)) / (nodes[class] + degreePrior)
 	}

@@ -78,7 +78,7 @@ func (g *propagation) weighCells(round int) {
 		} else if k > 0 && mirrored(cells, k-1) {
 			other = cells[k-1].ratio
 		}
-		g.odds = append(g.odds, float64(max(odds*cells[k].share*(1+bothWays*other)/(1+odds*other)-g.unscreened[k], 0)))
+		g.odds = append(g.odds, float64(max(odds*cells[k].share*(1+cells[k].reply*other)/(1+odds*other)-g.unscreened[k], 0)))
 	}
 }
 
@@ -171,7 +171,7 @@ func (g *propagation) update(round int) {
 		ratio := c.ratio
 		if mirrored(cells, k) {
 			k++
-			other, both := &cells[k], bothWays*c.ratio*cells[k].ratio
+			other, both := &cells[k], c.reply*c.ratio*cells[k].ratio
 			ratio += other.ratio + both
 			c.chance, other.chance = rate*(c.ratio+both)/(1+rate*ratio), rate*(other.ratio+both)/(1+rate*ratio)
 		} else {

@@ -89,7 +89,7 @@ func (p *problem) fitMutual(ctx context.Context, o *trace.Observed, k *trace.Kno
 }
 
 // A coincidence is the evidence that a sender and a receiver are in contact, taking the
-// pair on its own: one of them is active suspiciously often when the other is.
+// pair on its own: one of them is active suspiciously often when the other is, or soon after.
 type coincidence struct {
 	pseudocount
 	odds float64
@@ -151,8 +151,10 @@ func (t *coincidenceTest) weigh(dyad []meeting, direction int32) (c coincidence,
 			prior = t.sides[1-side].volume[c.nodes[1-side]] / t.sides[1-side].total
 		}
 		lift := float64(t.lifts[1-side][m.counts[1-side]])
+		timing := float64(min(ends[in].messages, ends[out].messages, 1)) * math.Log(float64(m.reply))
 		for k, share := range contactShares {
 			logRatios[k] += float64(min(ends[in].messages, ends[out].messages, mostCoinciding)) * math.Log1p(lift*share/(1-share))
+			logRatios[k] += timing
 		}
 	}
 	if met < 2 {

@@ -31,10 +31,14 @@ func (r *rate) perMessage(sender, change int32) float64 {
 // calibrate moves the scale so that the links are as many as the counts suggest. It is
 // a step of stochastic approximation, on the odds that an input is matched.
 func (r *rate) calibrate(p *problem) {
-	var links float64
+	links := r.links()
+	spare := float64(len(p.sides[in].packets)) - links
+	r.scale *= min(max((p.messages+1)/(links+1)*(spare+1)/(p.spare+1), 0.5), 2)
+}
+
+func (r *rate) links() (links float64) {
 	for _, n := range r.sent {
 		links += float64(n)
 	}
-	spare := float64(len(p.sides[in].packets)) - links
-	r.scale *= min(max((p.messages+1)/(links+1)*(spare+1)/(p.spare+1), 0.5), 2)
+	return links
 }

@@ -85,25 +85,49 @@ func sample(ctx context.Context, o *trace.Observed, truth *trace.Truth, model Mo
 	return post, nil
 }
 
+// runAll runs the chains that try the starts, and then the rest.
 func (s *sampler) runAll(ctx context.Context, opt trace.Options) (*store, error) {
 	draws := newStore(s.problem, s.plan)
 	var mu sync.Mutex
 	done := 0
-	return draws, parallel.For(ctx, s.chains, opt.Workers, nil, func(ctx context.Context, k int) error {
-		c, err := s.begin(ctx, opt.Seed, k)
-		for sweep := 0; sweep < s.sweeps && err == nil; sweep++ {
-			if err = s.advance(ctx, c, s.own[k%2], sweep); sweep >= s.sweeps-s.draws {
-				draws.keep(k*s.draws+s.sweeps-1-sweep, c.mate[out])
-			}
-			if opt.Progress != nil {
-				mu.Lock()
-				done++
-				opt.Progress(done, s.chains*s.sweeps)
-				mu.Unlock()
-			}
+	swept := func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if done++; opt.Progress != nil {
+			opt.Progress(done, s.chains*s.sweeps)
 		}
+	}
+	first := 0
+	if s.starter != nil && s.chains > trials {
+		first = trials
+		scores, err := parallel.Map(ctx, trials, opt.Workers, nil, func(ctx context.Context, k int) (float64, error) {
+			c, err := s.run(ctx, opt.Seed, k, draws, swept)
+			if err != nil {
+				return 0, err
+			}
+			return c.logPrior(s.own[0]) / (c.rate.links() + 1), nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		s.starter.judge(scores)
+	}
+	return draws, parallel.For(ctx, s.chains-first, opt.Workers, nil, func(ctx context.Context, k int) error {
+		_, err := s.run(ctx, opt.Seed, first+k, draws, swept)
 		return err
 	})
+}
+
+// run keeps one chain's draws, and returns it as it ended.
+func (s *sampler) run(ctx context.Context, base uint64, number int, draws *store, swept func()) (*chain, error) {
+	c, err := s.begin(ctx, base, number)
+	for sweep := 0; sweep < s.sweeps && err == nil; sweep++ {
+		if err = s.advance(ctx, c, s.own[number%2], sweep); sweep >= s.sweeps-s.draws {
+			draws.keep(number*s.draws+s.sweeps-1-sweep, c.mate[out])
+		}
+		swept()
+	}
+	return c, err
 }
 
 // begin returns a chain with its hints and its first matching.

@@ -78,19 +78,13 @@ func (p *problem) divideTime(times []time.Duration, frame trace.Frame) (slotOf f
 	}
 }
 
-// entryTick returns the resolution of the entry times, or 0 if most are unknown.
+// entryTick returns the resolution of the entry times, or 0 if none is known.
 func entryTick(inputs []cover.Packet) time.Duration {
 	var known []time.Duration
-	var excess float32
 	for _, packet := range inputs {
-		if packet.Time < 0 {
-			excess -= packet.Real
-			continue
+		if packet.Time >= 0 {
+			known = append(known, packet.Time)
 		}
-		known, excess = append(known, packet.Time), excess+packet.Real
-	}
-	if excess <= 0 {
-		return 0
 	}
 	return clock.Tick(len(known), func(i int) time.Duration { return known[i] })
 }

@@ -62,9 +62,12 @@ func (p *problem) firstMates(contacts []cover.Hint, hints []hint, rng *rand.Rand
 // the delays speak against it.
 func (m *partial) follow(h hint, settled *[2][]bool, rng *rand.Rand) {
 	const tries = 32
-	j := m.unsettled(out, h.to, h.outputs, settled, rng)
-	for try := 0; j != none && try < tries; try++ {
-		i := m.unsettled(in, h.from, m.reach(out, j), settled, rng)
+	for range tries {
+		j := m.unsettled(out, h.to, h.outputs, settled, rng)
+		if j == none {
+			return
+		}
+		i := m.unsettled(in, h.from, m.reach(out, j).meet(h.inputs), settled, rng)
 		if i == none {
 			return
 		}

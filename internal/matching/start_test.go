@@ -40,3 +40,12 @@ func TestLoopsCancelInEachRound(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestLaterChainsUseTheMethodThatClimbedHighest(t *testing.T) {
+	s := &starter{methods: methods{fromBeliefs, fromField, fromPseudocounts}, best: anyMethod}
+	prepared := s.using(fromBeliefs, manyChains)
+	s.judge([]float64{-3.1, -3.3, -3.0, -2.8, -3.0, -3.0}) // the third is the best only in one prior
+	if got := s.using(fromBeliefs, manyChains); s.method(trials) != fromBeliefs || got != prepared || s.using(fromField, manyChains) != 2 {
+		t.Errorf("method %d, for %d chains, with hints for %d", s.method(trials), got, prepared)
+	}
+}

@@ -58,21 +58,16 @@ func (PartialCorrelation) Estimate(ctx context.Context, o *trace.Observed, opt t
 		e.ByEpoch[from] = g.epochShares(g.series(o.Sent(from)))
 		return e, ctx.Err()
 	}
-	namesakes := map[trace.Receiver]trace.Sender{}
-	for _, from := range senders {
-		if self, ok := frame.Receiver(frame.Senders[from]); ok {
-			namesakes[self] = from
-		}
-	}
-	compared := busiest(packets, namesakes)
+	asSender := findNamesakes(o).asSender
+	compared := busiest(packets, asSender)
 	if len(compared) == 0 {
 		return e, ctx.Err()
 	}
 	counts := countByPeriod(o, compared)
 	active, partial := activePeriods(counts), partialCorrelations(residuals(counts))
 	err = parallel.For(ctx, len(compared), opt.Workers, opt.Progress, func(_ context.Context, a int) error {
-		from, ok := namesakes[compared[a]]
-		if !ok {
+		from := asSender[compared[a]]
+		if from < 0 {
 			return nil
 		}
 		var contacts []totals.Contact
@@ -111,12 +106,12 @@ func packetsReceived(o *trace.Observed) []float64 {
 }
 
 // busiest returns the receivers to compare.
-func busiest(packets []float64, namesakes map[trace.Receiver]trace.Sender) []trace.Receiver {
+func busiest(packets []float64, asSender []trace.Sender) []trace.Receiver {
 	var named, others []trace.Receiver
 	for to := range trace.Receiver(len(packets)) {
-		switch _, ok := namesakes[to]; {
+		switch {
 		case packets[to] == 0:
-		case ok:
+		case asSender[to] >= 0:
 			named = append(named, to)
 		default:
 			others = append(others, to)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/mixaudit/mixaudit/internal/parallel"
 	"github.com/mixaudit/mixaudit/sda/internal/totals"
@@ -14,8 +13,6 @@ import (
 
 const (
 	countingStep  = 0.5  // a round of a continuous mix, in standard deviations of the delay
-	leastUnmarked = 0.01 // the least weight of a packet that its time does not mark as real
-	sessionGap    = 10   // mean gaps between dummies, after which a sender was offline
 	contactOdds   = 0.05 // the prior odds of a sender's best pair; they fall as the square of the rank
 	leastMessages = 1e-3 // a pair with fewer is left out
 )
@@ -34,7 +31,7 @@ func (Counting) Estimate(ctx context.Context, o *trace.Observed, opt trace.Optio
 	if err != nil {
 		return nil, err
 	}
-	t, err := newTable(ctx, g)
+	t, err := newTable(ctx, g, weighInputs(g))
 	if err != nil {
 		return nil, err
 	}
@@ -49,52 +46,6 @@ func (Counting) Estimate(ctx context.Context, o *trace.Observed, opt trace.Optio
 	return e, nil
 }
 
-// weighInputs returns each sender's packets by round, with a weight of 1 for those
-// that their times mark as real, and for the others the share that is so marked.
-func weighInputs(g *grid) [][]cell {
-	c, senders := g.o.Public().Cover, len(g.o.Frame().Senders)
-	offline := min(c.Idle.Seconds(), sessionGap/c.Rate())
-	sent, marked := make([][]cell, senders), make([][]cell, senders)
-	last := slices.Repeat([]time.Duration{-trace.MaxSpan}, senders)
-	var packets, marks float64
-	see := func(round int64, a trace.Arrival) {
-		n, mark := float64(a.N), 0.0
-		switch {
-		case a.N > 1 && a.First == a.Last:
-			mark = n
-		case !c.AlwaysOnline && (a.First-last[a.User]).Seconds() > offline:
-			mark = 1
-		}
-		sent[a.User], marked[a.User] = appendCell(sent[a.User], round, n), appendCell(marked[a.User], round, mark)
-		last[a.User], packets, marks = a.Last, packets+n, marks+mark
-	}
-	for b := range g.o.Len() {
-		batch, round := g.o.Batch(b), g.roundOf(b)
-		for _, a := range batch.Arrivals {
-			see(round, a)
-		}
-		if len(batch.Arrivals) == 0 {
-			first := batch.Time
-			if !g.delay.Continuous() {
-				first-- // counted, not timed: no burst
-			}
-			for _, in := range batch.In {
-				see(round, trace.Arrival{Count: in, First: first, Last: batch.Time})
-			}
-		}
-	}
-	unmarked := max(marks/packets, leastUnmarked)
-	if c == (trace.Cover{}) {
-		unmarked = 1
-	}
-	for from, series := range sent {
-		for i, mark := range marked[from] {
-			series[i].n = mark.n + unmarked*(series[i].n-mark.n)
-		}
-	}
-	return sent
-}
-
 // A table is the contingency table of senders and receivers, made a row at a time.
 type table struct {
 	output
@@ -105,13 +56,13 @@ type table struct {
 	packets    float64
 }
 
-func newTable(ctx context.Context, g *grid) (*table, error) {
+func newTable(ctx context.Context, g *grid, sent [][]cell) (*table, error) {
 	received := make([][]cell, len(g.o.Frame().Receivers))
 	for to := range received {
 		received[to] = g.series(g.o.Received(trace.Receiver(to)))
 	}
 	out, err := newOutput(ctx, received)
-	t := &table{output: out, grid: g, sent: weighInputs(g), expected: make([]float64, len(out.rounds)), popularity: make([]float64, len(received))}
+	t := &table{output: out, grid: g, sent: sent, expected: make([]float64, len(out.rounds)), popularity: make([]float64, len(received))}
 	for i, to := range out.to {
 		t.popularity[to] += out.n[i]
 		t.packets += out.n[i]

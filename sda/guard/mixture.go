@@ -24,23 +24,22 @@ type link struct {
 // A mixture explains what each receiver got by the senders' links, by the rest of their
 // messages, which go to receivers by popularity, and by dummies.
 type mixture struct {
+	namesakes
 	sent           [][]cell // each sender's departures, by weighInputs
 	links          []link   // in order
 	active         []*link  // those that the fit has not dropped
 	rest           []float64
-	asSender       []trace.Sender   // each receiver's namesake, or -1
-	asReceiver     []trace.Receiver // and each sender's
 	popularity     []float64
 	delivered      []float64   // the dummies that any one receiver expects, by round
 	loops          [][]cell    // and those that each sender gets back
 	received, rate [][]float64 // by receiver and round
 }
 
-func newMixture(g *grid) *mixture {
+func newMixture(g *grid, sent [][]cell) *mixture {
 	frame := g.o.Frame()
 	senders, rounds := len(frame.Senders), min(g.rounds+1, mostRounds, mostCells/int64(len(frame.Receivers)+1)+1)
 	merged := func(round int64) int64 { return min(round, g.rounds) / (g.rounds/rounds + 1) }
-	m := &mixture{sent: make([][]cell, senders), rest: make([]float64, senders), popularity: packetsReceived(g.o)}
+	m := &mixture{namesakes: findNamesakes(g.o), sent: make([][]cell, senders), rest: make([]float64, senders), popularity: packetsReceived(g.o)}
 	m.delivered, m.loops = make([]float64, rounds), make([][]cell, senders)
 	leaving := func(sent []cell, scale float64) (series []cell) {
 		for _, d := range g.departures(sent) {
@@ -49,7 +48,7 @@ func newMixture(g *grid) *mixture {
 		return series
 	}
 	cover := g.o.Public().Cover.Additive()
-	for from, messages := range weighInputs(g) {
+	for from, messages := range sent {
 		m.sent[from] = leaving(messages, 1)
 		dummies := g.series(g.o.Sent(trace.Sender(from)))
 		for i := range dummies {
@@ -66,12 +65,6 @@ func newMixture(g *grid) *mixture {
 		m.received, m.rate = append(m.received, make([]float64, rounds)), append(m.rate, make([]float64, rounds))
 		for _, c := range g.series(g.o.Received(trace.Receiver(to))) {
 			m.received[to][merged(c.round)] += c.n
-		}
-	}
-	m.asSender, m.asReceiver = slices.Repeat([]trace.Sender{-1}, len(frame.Receivers)), slices.Repeat([]trace.Receiver{-1}, senders)
-	for _, from := range activeSenders(g.o) {
-		if to, ok := frame.Receiver(frame.Senders[from]); ok {
-			m.asSender[to], m.asReceiver[from] = from, to
 		}
 	}
 	for to, packets := range m.popularity {

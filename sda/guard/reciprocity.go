@@ -56,11 +56,12 @@ func (Reciprocity) Estimate(ctx context.Context, o *trace.Observed, opt trace.Op
 	if len(activeSenders(o)) == 1 { // who has no rival to explain away, and gets no reply
 		return Counting{}.Estimate(ctx, o, opt)
 	}
-	m, e := newMixture(g), totals.New(o.Frame())
+	sent := weighInputs(g)
+	m, e := newMixture(g, sent), totals.New(o.Frame())
 	if k := opt.Knowledge; k != nil && len(k.Candidates) > 0 {
 		err = m.fitListed(ctx, slices.Concat(k.Known, k.Candidates), e)
 	} else {
-		err = m.fitScreened(ctx, g, opt, e)
+		err = m.fitScreened(ctx, g, sent, opt, e)
 	}
 	if err != nil {
 		return nil, err
@@ -89,8 +90,8 @@ func (m *mixture) fitListed(ctx context.Context, pairs []trace.Pair, e *totals.E
 }
 
 // fitScreened fits the pairs that stand out in the table of [Counting].
-func (m *mixture) fitScreened(ctx context.Context, g *grid, opt trace.Options, e *totals.Estimates) error {
-	pairs, err := m.screen(ctx, g, opt)
+func (m *mixture) fitScreened(ctx context.Context, g *grid, sent [][]cell, opt trace.Options, e *totals.Estimates) error {
+	pairs, err := m.screen(ctx, g, sent, opt)
 	m.link(pairs)
 	if err = cmp.Or(err, m.fit(ctx)); err != nil {
 		return err
@@ -108,8 +109,8 @@ func (m *mixture) fitScreened(ctx context.Context, g *grid, opt trace.Options, e
 }
 
 // screen returns the candidates of the busiest senders who have a namesake, and their reverses.
-func (m *mixture) screen(ctx context.Context, g *grid, opt trace.Options) ([]trace.Pair, error) {
-	t, err := newTable(ctx, g)
+func (m *mixture) screen(ctx context.Context, g *grid, sent [][]cell, opt trace.Options) ([]trace.Pair, error) {
+	t, err := newTable(ctx, g, sent)
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ func TestReciprocitySeesThroughACrowd(t *testing.T) {
 func TestAStepSharesOutEachPacket(t *testing.T) {
 	o := testenv.Must(mix.Replay(t.Context(), ring(8, 30), mix.Config{Mix: mix.Timed{Period: 5 * time.Minute}})).Observed
 	g := testenv.Must(newGrid(o, trace.Options{}, countingStep))
-	m := newMixture(g)
-	m.link(testenv.Must(m.screen(t.Context(), g, trace.Options{})))
+	m := newMixture(g, weighInputs(g))
+	m.link(testenv.Must(m.screen(t.Context(), g, weighInputs(g), trace.Options{})))
 	m.reset()
 	m.step()
 	shares, want := map[trace.Pair]float64{}, map[trace.Pair]float64{}
