@@ -16,7 +16,7 @@ const (
 
 	// A user's sending and receiving are correlated by at least sameUserCorrelation. The log odds that
 	// namesakes are one user rise from -nameOdds to nameOdds with their share of the traffic.
-	sameUserCorrelation, nameOdds = 0.04, 4
+	sameUserCorrelation, nameOdds = 0.04, 2
 
 	// knownBonus is the log odds for a pair that the observer knows of. It is finite,
 	// since the knowledge may be wrong.

@@ -24,16 +24,7 @@ func (p *problem) drawContacts(known trace.Knowledge, rng *rand.Rand) (contacts 
 // mostlyDoubtful reports whether nearly all messages are hidden among many dummies at
 // both ends. A mean field then mistakes chance for contacts, and every chain would follow it.
 func (p *problem) mostlyDoubtful() bool {
-	for _, s := range p.sides {
-		var likely float64
-		for _, packet := range s.packets {
-			likely += float64(packet.Real * packet.Real)
-		}
-		if likely >= leastForField*s.total {
-			return false
-		}
-	}
-	return true
+	return max(p.sides[in].identified(), p.sides[out].identified()) < leastForField
 }
 
 // linkContacts gives each contact about its messages, by linking packets as often as

@@ -40,8 +40,11 @@ func (m Model) priors(p *problem, chain int) (warm, own *prior) {
 // would at steady rates. The prior of bursts would split a steady contact in two. Dummies
 // that pass for messages smooth the counts, so among them it is taken to be usual.
 func (p *problem) burstiness() float64 {
+	if p.sides[in].identified() <= leastIdentified {
+		return usualBurstiness
+	}
 	inputs, perSlot := &p.sides[in], make([]float64, p.slots)
-	var together, bySender, identified float64
+	var together, bySender float64
 	for node, own := range inputs.byNode {
 		var earlier float64 // in the slot
 		for k, i := range own {
@@ -49,13 +52,10 @@ func (p *problem) burstiness() float64 {
 				earlier = 0
 			}
 			chance := float64(inputs.packets[i].Real)
-			together, earlier, identified = together+2*chance*earlier, earlier+chance, identified+chance*chance
+			together, earlier = together+2*chance*earlier, earlier+chance
 			perSlot[p.event[i].slot()] += chance
 		}
 		bySender += inputs.volume[node] * inputs.volume[node]
-	}
-	if identified <= leastIdentified*inputs.total {
-		return usualBurstiness
 	}
 	return together * inputs.total * inputs.total / (bySender * floats.Dot(perSlot, perSlot))
 }

@@ -61,9 +61,9 @@ func (p *problem) numberNodes(frame trace.Frame, users []trace.Pair) {
 }
 
 // sameUsers decides whether namesakes are one user. The more of the traffic is theirs, the less
-// likely it is that their names coincide by chance. Cover can hide that they send and receive at
-// the same times, and loops can even reverse it, so their times then count only in favour.
-func (p *problem) sameUsers(namesakes []trace.Pair, active [2][][]slotCount, covered bool) bool {
+// likely it is that their names coincide by chance. Steady loops can make it seem that
+// they receive when they do not send, so under those their times count only in favour.
+func (p *problem) sameUsers(namesakes []trace.Pair, active [2][][]slotCount, looped bool) bool {
 	var named, all [2]float64
 	for side := range active {
 		for _, own := range active[side] {
@@ -74,7 +74,7 @@ func (p *problem) sameUsers(namesakes []trace.Pair, active [2][][]slotCount, cov
 		named[in], named[out] = named[in]+total(active[in][pair.From]), named[out]+total(active[out][pair.To])
 	}
 	evidence := p.togetherness(namesakes, active)
-	if math.IsNaN(evidence) || covered && evidence < 0 {
+	if math.IsNaN(evidence) || looped && evidence < 0 {
 		evidence = 0
 	}
 	return evidence+nameOdds*(2*min(named[in]/all[in], named[out]/all[out])-1) > 0
@@ -112,7 +112,8 @@ func (p *problem) togetherness(namesakes []trace.Pair, active [2][][]slotCount) 
 	}
 	mean, variance := stat.PopMeanVariance(correlations, weights)
 	users := math.Pow(floats.Sum(weights), 2) / floats.Dot(weights, weights)
-	return sameUserCorrelation * (mean - sameUserCorrelation/2) * users / max(variance, 1/float64(p.slots))
+	expected := sameUserCorrelation * p.sides[in].identified() * p.sides[out].identified() // as dummies weaken it
+	return expected * (mean - expected/2) * users / max(variance, 1/float64(p.slots))
 }
 
 // addRoots adds the square roots of some counts, whose variance is about constant.

@@ -2,6 +2,7 @@ package matching
 
 import (
 	"context"
+	"math"
 
 	"github.com/mixaudit/mixaudit/internal/cover"
 	"github.com/mixaudit/mixaudit/trace"
@@ -74,7 +75,7 @@ func newProblem(ctx context.Context, o *trace.Observed, replies bool, workers in
 	slotOf := p.divideTime(candidates.Times, frame)
 	active := [2][][]slotCount{p.activities(in, len(frame.Senders), slotOf), p.activities(out, len(frame.Receivers), slotOf)}
 	var users []trace.Pair
-	if named := namesakes(frame); replies && p.sameUsers(named, active, o.Public().Features()&cover.Features != 0) {
+	if named := namesakes(frame); replies && p.sameUsers(named, active, steadyLoops(o.Public())) {
 		users = named
 	}
 	p.numberNodes(frame, users)
@@ -87,6 +88,20 @@ func newProblem(ctx context.Context, o *trace.Observed, replies bool, workers in
 	p.messages = min(p.messages, p.sides[out].total)
 	p.spare = float64(len(candidates.In)) - p.messages
 	return p, ctx.Err()
+}
+
+// steadyLoops reports whether senders are always online, and send loops.
+func steadyLoops(public trace.Public) bool {
+	return public.Cover.AlwaysOnline && public.Features()&trace.LoopDummies != 0
+}
+
+// identified returns the probability of a typical message's packet: 1 if there are no dummies.
+func (s *side) identified() float64 {
+	var sum, squares float64
+	for _, packet := range s.packets {
+		sum, squares = sum+float64(packet.Real), squares+float64(packet.Real*packet.Real)
+	}
+	return squares / max(sum, math.SmallestNonzeroFloat64)
 }
 
 func (s *side) index(nodes, batches int, hull func(batch int) (first, end int)) {

@@ -72,6 +72,7 @@ func TestNamesakesAreOneUserUnlessTheirTimesDenyIt(t *testing.T) {
 		"loops in slots":   {traffic, trace.Cover{Send: 2e-4, Fill: trace.FillLoop, AlwaysOnline: true}, true},
 		"padding":          {traffic, trace.Cover{Pad: 2e-4, AlwaysOnline: true}, true},
 		"coinciding names": {coinciding, trace.Cover{}, false},
+		"the same, among dummies that times see through": {coinciding, trace.Cover{Drop: 0.01}, false},
 	} {
 		o := testenv.Must(mix.Replay(t.Context(), c.Traffic, mix.Config{Cover: c.cover, TimeEntries: true})).Observed
 		if p := testenv.Must(newProblem(t.Context(), o, true, 1)); p.joined != c.want {

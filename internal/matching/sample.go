@@ -50,7 +50,7 @@ func sample(ctx context.Context, o *trace.Observed, truth *trace.Truth, model Mo
 		return nil, err
 	}
 	r := p.findRounds()
-	if public := o.Public(); p.joined && p.delay.Flushes() && public.Cover.AlwaysOnline && public.Features()&trace.LoopDummies != 0 {
+	if p.joined && p.delay.Flushes() && steadyLoops(o.Public()) {
 		r.cancelLoops(p.nodes)
 	}
 	s := &sampler{problem: p, plan: newPlan(p, r.anonymity, effort), model: model}

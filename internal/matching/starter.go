@@ -22,7 +22,7 @@ type starter struct {
 	*problem
 	seed         uint64
 	methods      methods
-	best         method   // once the trials are over
+	best         method // once the trials are over
 	exchanges    []turns.Exchange
 	inexact      bool // a delay or cover blurs the counts
 	beliefs      func() (beliefs, error)

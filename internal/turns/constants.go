@@ -6,9 +6,9 @@ const (
 	longestReply  = 900 // seconds; a longer lag says more of two users' hours than of their contact
 	hour          = 3600
 
-	// Where more than mostPassed sends usually come within longestReply, the window is shorter.
-	// That keeps the work in step with the sends.
-	mostPassed = 64
+	// Where many sends come within longestReply the window is shorter, to bound the work. It then
+	// usually holds between so many, and about passedInAll for all sends together.
+	fewestPassed, mostPassed, passedInAll = 8, 64, 20_000_000
 
 	exchangesPerUser = 3     // before any is seen
 	leastChance      = 0.005 // a less likely exchange is dropped

@@ -26,6 +26,7 @@ type timeline struct {
 	sends  []Send
 	byUser [][]int32
 	sent   []float64 // each user's real sends
+	passed int       // the sends that usually come within the window
 	window float64   // the longest lag of a quick reply
 
 	// For each send, its user's rate at that time: unprompted, and in reply to others.
@@ -43,8 +44,9 @@ type turn struct {
 func newTimeline(sends []Send, users int) *timeline {
 	slices.SortStableFunc(sends, func(a, b Send) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.User, b.User)) })
 	sends = slices.CompactFunc(sends, func(a, b Send) bool { return a.At == b.At && a.User == b.User })
+	passed := min(max(passedInAll/(len(sends)+1), fewestPassed), mostPassed)
 	t := &timeline{
-		sends: sends, byUser: make([][]int32, users), sent: make([]float64, users), window: windowOf(sends),
+		sends: sends, byUser: make([][]int32, users), sent: make([]float64, users), passed: passed, window: windowOf(sends, passed),
 		background: make([]float32, len(sends)), prompted: make([]float32, len(sends)), lastSearch: make([]int32, users),
 	}
 	for k, s := range sends {
@@ -55,11 +57,11 @@ func newTimeline(sends []Send, users int) *timeline {
 	return t
 }
 
-// windowOf returns the median time in which mostPassed sends come, within bounds.
-func windowOf(sends []Send) float64 {
+// windowOf returns the median time in which so many sends come, within bounds.
+func windowOf(sends []Send, passed int) float64 {
 	var times []float64
-	for k := mostPassed; k < len(sends); k += mostPassed {
-		times = append(times, sends[k].At-sends[k-mostPassed].At)
+	for k := passed; k < len(sends); k += passed {
+		times = append(times, sends[k].At-sends[k-passed].At)
 	}
 	if len(times) == 0 {
 		return longestReply
@@ -99,7 +101,7 @@ func (t *timeline) turnsOf(user int32) iter.Seq2[int32, turn] {
 		for _, k := range t.byUser[user] {
 			for way, step := range [2]int32{-1, 1} {
 				search := 2*k + int32(way) + 1
-				for j := k + step; j >= 0 && int(j) < len(t.sends) && (j-k)*step <= 2*mostPassed; j += step {
+				for j := k + step; j >= 0 && int(j) < len(t.sends) && int((j-k)*step) <= 2*t.passed; j += step {
 					first, other := &t.sends[min(j, k)], t.sends[j].User
 					lag := t.sends[max(j, k)].At - first.At
 					if other == user || lag > t.window {
