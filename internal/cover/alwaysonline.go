@@ -21,6 +21,7 @@ func (r *senderReader) alwaysOnlineReader() func(trace.Sender) []segment {
 	}
 	prior, inBursts := bursty, 0.0
 	if (r.timed || r.delay.Continuous()) && !r.queues {
+		r.clusters = r.fitClusters()
 		prior, inBursts = residual, r.inBursts()
 	}
 	typical := max((r.exits()-kept-inBursts)/senders, 1)

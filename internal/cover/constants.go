@@ -49,6 +49,11 @@ const (
 	offlineGaps      = 10    // mean gaps between dummies, after which a session has ended
 	queueSlots       = 32    // that the rest of a burst may take
 
+	// Messages cluster at the lags that are clusterDeviations more common than by chance, up to longestLag
+	// mean gaps between dummies, and with at most mostBetween of those in between.
+	clusterDeviations, longestLag, mostBetween = 3, 0.5, 3
+	leastClustered                             = 0.1 // a packet that is less likely to be in a cluster is left to the counts
+
 	// A stream is cut into about chunksPerIdle chunks for each idle time-out: maxChunks
 	// at most, and senderChunks for all of one sender's.
 	chunksPerIdle = 8

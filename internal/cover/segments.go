@@ -86,7 +86,11 @@ func (r *senderReader) segments(from trace.Sender) []segment {
 	if r.slots != nil {
 		return r.keepSlots(segments)
 	}
-	r.markBurstOdds(segments)
+	if r.clusters != nil {
+		r.markClusters(from, segments)
+	} else if !r.cover.AlwaysOnline {
+		r.markBurstOdds(segments)
+	}
 	return segments
 }
 

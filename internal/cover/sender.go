@@ -47,6 +47,7 @@ type senderReader struct {
 	*observation
 	senderModel
 	timing
+	clusters *clusters // nil unless senders are always online, and their messages come in clusters
 }
 
 func newSenderReader(seen *observation) *senderReader {

@@ -175,9 +175,16 @@ func (g *generator) streams(on session) []stream {
 	return slices.DeleteFunc(all, func(s stream) bool { return s.rate == 0 })
 }
 
-// heavy is the number of dummies, in a session's idle time or else in a period, from
-// which they are drawn as counts. Lighter cover leaves gaps that say something.
-const heavy = 50
+// light reports whether the gaps between packets say something, so that the observer must have
+// them all. In sessions they show the ends. A sender who is always online gives away a
+// conversation by packets that are closer together than dummies come, unless they wait for slots.
+func (g *generator) light(period time.Duration) bool {
+	const inIdleTime, inDay = 50, 100 // dummies, from which cover is heavy
+	if c := g.cover; c.AlwaysOnline {
+		return c.Send == 0 && c.Pad == 0 && c.Rate()*trace.Day.Seconds() < inDay
+	}
+	return g.cover.Additive().Rate()*min(g.cover.Idle, period).Seconds() < inIdleTime
+}
 
 // plan reports whether to draw counts in place of single dummies, or refuses both.
 func (g *generator) plan(period time.Duration) (bundled bool, err error) {
@@ -199,8 +206,7 @@ func (g *generator) plan(period time.Duration) (bundled bool, err error) {
 	if period > 0 {
 		flushes := float64(g.frame.Span()/period + 1)
 		counts += min(seconds*c.Deliver, flushes*float64(len(g.frame.Receivers)))
-		light := !c.AlwaysOnline && rate*min(c.Idle, period).Seconds() < heavy && dummies <= MaxDummies
-		if bundled = counts < dummies && !light; bundled {
+		if bundled = counts < dummies && (!g.light(period) || dummies > MaxDummies); bundled {
 			size = counts
 		}
 		peak = min(dummies, rate*max(float64(len(g.frame.Senders))*period.Seconds(), g.frame.Span().Seconds()))

@@ -42,17 +42,21 @@ func TestChatIsExposedBehindAnyDelay(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
-	ctx, traffic := t.Context(), chat()
-	for name, c := range map[string]mix.Config{
-		"a pool":            {Mix: mix.Pool{Trigger: mix.Timed{Period: trace.Day}, Stay: 0.7}},
-		"delivered dummies": {Mix: mix.Timed{Period: trace.Day}, Cover: trace.Cover{Deliver: 0.005}},
+	ctx, traffic, pool := t.Context(), chat(), mix.Pool{Trigger: mix.Timed{Period: trace.Day}, Stay: 0.7}
+	for name, c := range map[string]struct {
+		mix.Config
+		least float64
+	}{
+		"a pool":            {mix.Config{Mix: pool}, 0.8},
+		"delivered dummies": {mix.Config{Cover: trace.Cover{Deliver: 0.005}}, 0.8},
+		"a pool, and ten dummies a message from users who are always online": {mix.Config{Mix: pool, Cover: trace.Cover{Drop: 1.3e-4, AlwaysOnline: true}}, 0.45},
 	} {
 		c.TimeEntries = true
-		run := testenv.Must(mix.Replay(ctx, traffic, c))
+		run := testenv.Must(mix.Replay(ctx, traffic, c.Config))
 		for _, observer := range []string{"turn-taking", "joint"} {
 			estimates := testenv.Must(named(t, observer)[0].Estimate(ctx, run.Observed, trace.Options{}))
 			got := testenv.Must(metrics.Rank(ctx, estimates, run.Observed, run.Truth, 0, trace.Options{})).Exposure().Share
-			if t.Logf("%s, %s: %.2f", name, observer, got); got < 0.8 {
+			if t.Logf("%s, %s: %.2f", name, observer, got); got < c.least {
 				t.Errorf("behind %s, %s exposes only %v", name, observer, got)
 			}
 		}
