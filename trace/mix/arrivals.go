@@ -13,10 +13,12 @@ import (
 //
 // Where dummies are drawn as counts, it sums up each stream, and keeps what marks
 // a real message: the bursts, and the silences. It does that by the times alone,
-// so the record of a real packet is no different from that of a dummy.
+// so the record of a real packet is no different from that of a dummy. Within
+// the runs it keeps every packet's time.
 type tap struct {
 	epoch    time.Duration
 	silence  time.Duration // a longer gap ends a stream; 0 keeps every packet's time
+	runs     []session
 	arrivals []trace.Arrival
 }
 
@@ -44,14 +46,17 @@ func (t *tap) drain() []trace.Arrival {
 	all := join(t.arrivals, func(a, b trace.Arrival) bool { return a.First == b.Last })
 	if t.silence > 0 {
 		all = join(all, func(a, b trace.Arrival) bool {
-			return b.First < a.Last || b.First-a.Last <= t.silence && !isBurst(a) && !isBurst(b) && a.First/t.epoch == b.First/t.epoch
+			return b.First < a.Last || b.First-a.Last <= t.silence && !t.standsAlone(a) && !t.standsAlone(b) && a.First/t.epoch == b.First/t.epoch
 		})
 	}
 	t.arrivals = t.arrivals[:0]
 	return all
 }
 
-func isBurst(a trace.Arrival) bool { return a.N > 1 && a.First == a.Last }
+// standsAlone reports whether an arrival is a burst, or in a run.
+func (t *tap) standsAlone(a trace.Arrival) bool {
+	return a.First == a.Last && (a.N > 1 || inRun(t.runs, a))
+}
 
 // join merges, in place, those of a sender's arrivals that belong together.
 func join(arrivals []trace.Arrival, together func(earlier, later trace.Arrival) bool) []trace.Arrival {

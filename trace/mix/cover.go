@@ -49,6 +49,7 @@ type load struct {
 	index   []int32         // each message's packet, or -1; nil if the messages are the packets
 	bundles []bundle        // further dummies, in order of time
 	silence time.Duration   // see [tap]; 0 without bundles
+	runs    []session       // among the bundles; see [generator.splitAtRuns]
 	dummies int
 }
 
@@ -83,10 +84,16 @@ func newLoad(ctx context.Context, t trace.Traffic, c Config) (load, error) {
 		if err := ctx.Err(); err != nil {
 			return load{}, err
 		}
-		if bundled {
-			l.bundles = g.appendBundles(l.bundles, on, period)
-		} else {
+		if !bundled {
 			dummies = g.appendDummies(dummies, on)
+			continue
+		}
+		for part, isRun := range g.splitAtRuns(on) {
+			if isRun {
+				dummies, l.runs = g.appendDummies(dummies, part), append(l.runs, part)
+			} else {
+				l.bundles = g.appendBundles(l.bundles, part, period)
+			}
 		}
 	}
 	l.dummies = len(dummies)

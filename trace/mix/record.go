@@ -47,7 +47,7 @@ func newRecorder(frame trace.Frame, l load, in Input, out Output, rng *rand.Rand
 	}
 	return &recorder{
 		load: l, frame: frame, public: out.Public, rng: rng, times: line.times, exit: exit,
-		tap:   tap{epoch: frame.Epoch, silence: l.silence},
+		tap:   tap{epoch: frame.Epoch, silence: l.silence, runs: l.runs},
 		holds: features&trace.AnyDelay != 0, prompt: prompt || continuous,
 	}
 }
