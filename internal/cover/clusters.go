@@ -4,6 +4,8 @@ import (
 	"math"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mixaudit/mixaudit/trace"
 )
 
@@ -45,17 +47,21 @@ func (r *senderReader) fitClusters() *clusters {
 			byChance[k] += n * math.Exp(-n*shortest/r.watched()) * -math.Expm1(-n*width/r.watched())
 		}
 	}
-	clustered := false
+	// EM cannot raise a weight from 0, so the longer lags, which chance hides, start as the commonest shorter one.
+	var excess float64
 	for k, n := range found.lags {
-		shortest, _ := r.octaveOf(k)
-		if found.lags[k] = 0; r.rate*shortest < longestLag && n > byChance[k]+clusterDeviations*math.Sqrt(byChance[k])+burstGapCount {
-			found.lags[k], clustered = n-byChance[k], true
+		found.lags[k] = 0
+		if shortest, _ := r.octaveOf(k); r.rate*shortest < longestLag {
+			if n > byChance[k]+clusterDeviations*math.Sqrt(byChance[k])+burstGapCount {
+				excess = max(excess, n-byChance[k])
+			}
+			found.lags[k] = excess
 		}
 	}
-	if !clustered {
+	if excess == 0 {
 		return nil
 	}
-	for range emSteps {
+	for range clusterSteps {
 		r.learnClusters(c, &found)
 		found = tally{}
 		for from, own := range all {
@@ -73,12 +79,13 @@ func (t *timing) octaveOf(k int) (shortest, width float64) {
 }
 
 func (r *senderReader) learnClusters(c *clusters, found *tally) {
-	c.ends = 1
+	followed := floats.Sum(found.lags[:])
+	messages := max(found.messages, followed/mostShare)
+	c.ends = 1 - followed/messages
 	for k, n := range found.lags {
 		_, width := r.octaveOf(k)
-		c.follows[k], c.ends = n/found.messages/(r.rate*width), c.ends-n/found.messages
+		c.follows[k] = n / messages / (r.rate * width)
 	}
-	c.ends = max(c.ends, 1-mostShare)
 }
 
 // An instant is a time at which some of a sender's packets entered.

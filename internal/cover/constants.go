@@ -27,6 +27,7 @@ const (
 	mostRateChange = 2.0 // in one step of EM
 	emSteps        = 4
 	sessionSteps   = 3    // the chain's rates settle sooner
+	clusterSteps   = 8    // and the law of lags later
 	settled        = 0.15 // EM stops when no rate changes by more than this share
 
 	leastShareOfSlots = 0.01 // that is real, where nothing shows how many are
@@ -49,9 +50,9 @@ const (
 	offlineGaps      = 10    // mean gaps between dummies, after which a session has ended
 	queueSlots       = 32    // that the rest of a burst may take
 
-	// Messages cluster at the lags that are clusterDeviations more common than by chance, up to longestLag
-	// mean gaps between dummies, and with at most mostBetween of those in between.
-	clusterDeviations, longestLag, mostBetween = 3, 0.5, 3
+	// Messages cluster if some lag is clusterDeviations more common than by chance. Their lags are up to
+	// longestLag mean gaps between dummies, with at most mostBetween of those in between.
+	clusterDeviations, longestLag, mostBetween = 3, 1, 3
 	leastClustered                             = 0.1 // a packet that is less likely to be in a cluster is left to the counts
 
 	// A stream is cut into about chunksPerIdle chunks for each idle time-out: maxChunks
