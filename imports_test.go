@@ -31,7 +31,7 @@ const (
 var layers = map[string]layer{
 	"trace": data, "netsim": data,
 	"ssd": observer, "sda": observer, "kalman": observer, "netsim/tracer": observer, "netsim/tomography": observer, "netsim/simple": observer,
-	"internal/matching": observer, "internal/cover": observer,
+	"internal/matching": observer, "internal/cover": observer, "internal/turns": observer,
 	"metrics": metric, "metrics/study": experiment, "metrics/study/catalog": listing, "metrics/report": report,
 	"trace/tracetest": testKit, "netsim/netsimtest": testKit,
 	"examples": example, "internal/cmd": example, "internal": shared,

@@ -5,21 +5,36 @@ import (
 	"math/rand/v2"
 
 	"github.com/mixaudit/mixaudit/internal/turns"
+	"github.com/mixaudit/mixaudit/trace"
 )
 
-// findExchanges returns the nodes whose entry times say that they answer each other.
-func (p *problem) findExchanges(ctx context.Context) ([]turns.Exchange, error) {
+// findExchanges returns the nodes whose times say that they answer each other. Those are the entries'
+// times, unless cover hides the entries better than a quick mix blurs the exits.
+func (p *problem) findExchanges(ctx context.Context, o *trace.Observed, rng *rand.Rand) ([]turns.Exchange, error) {
+	side := in
+	if turns.Survive(o) && p.sides[in].identified() < min(leastIdentified, p.sides[out].identified()) {
+		side = out
+	}
 	var sends []turns.Send
-	for i, packet := range p.sides[in].packets {
-		if node := p.sides[in].node[i]; p.event[i].timed() && packet.Real >= leastCount && p.sides[out].volume[node] > 0 {
-			sends = append(sends, turns.Send{At: packet.Time.Seconds(), User: node, Packet: int32(i), Real: packet.Real})
+	for i, packet := range p.sides[side].packets {
+		send := turns.Send{At: packet.Time.Seconds(), User: p.sides[side].node[i], Packet: int32(i), Real: packet.Real}
+		if packet.Real < leastCount || p.sides[1-side].volume[send.User] == 0 || side == in && !p.event[i].timed() {
+			continue
 		}
+		if side == out {
+			send.At = turns.ExitTime(o, int(packet.Seen), rng)
+		}
+		sends = append(sends, send)
 	}
 	messages := make([]float64, p.nodes)
 	for node := range messages {
 		messages[node] = p.sides[in].volume[node] + p.sides[out].volume[node]
 	}
-	return turns.Find(ctx, sends, messages)
+	exchanges, err := turns.Find(ctx, sends, messages)
+	for k := 0; k < len(exchanges) && side == out; k++ {
+		exchanges[k].Turns = nil // which point to no input
+	}
+	return exchanges, err
 }
 
 // drawExchanges returns hints at the very packets that were the turns of some likely exchanges. A chain

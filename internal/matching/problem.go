@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/mixaudit/mixaudit/internal/cover"
+	"github.com/mixaudit/mixaudit/internal/turns"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/delay"
 )
@@ -72,7 +73,7 @@ func newProblem(ctx context.Context, o *trace.Observed, replies bool, workers in
 	p, frame := &problem{delay: candidates.Delay}, o.Frame()
 	p.sides[in].packets, p.sides[out].packets = candidates.In, candidates.Out
 	p.singledOut, p.blurred = candidates.Hints, candidates.Delay != o.Delay()
-	slotOf := p.divideTime(candidates.Times, frame)
+	slotOf := p.divideTime(candidates.Times, frame, o.Public().Cover.AlwaysOnline && turns.Survive(o))
 	active := [2][][]slotCount{p.activities(in, len(frame.Senders), slotOf), p.activities(out, len(frame.Receivers), slotOf)}
 	var users []trace.Pair
 	if named := namesakes(frame); replies && p.sameUsers(named, active, steadyLoops(o.Public())) {

@@ -36,7 +36,8 @@ func firstOf(slot int32) event { return event(slot) << (phaseBits + 1) }
 // divideTime sets the number of slots and each input's event, and returns the slot
 // of any packet. It goes by the batches and not by the epochs, which are only how
 // results are reported: their length must not change what the observer learns.
-func (p *problem) divideTime(times []time.Duration, frame trace.Frame) (slotOf func(side int, packet int) int32) {
+// If the mix is quick, a batch's time stands for those of its inputs that were not timed.
+func (p *problem) divideTime(times []time.Duration, frame trace.Frame, quick bool) (slotOf func(side int, packet int) int32) {
 	inputs := p.sides[in].packets
 	var first, last time.Duration
 	if len(times) > 0 {
@@ -66,7 +67,7 @@ func (p *problem) divideTime(times []time.Duration, frame trace.Frame) (slotOf f
 			at = ofBatch(packet)
 		}
 		p.event[i] = firstOf(min(slotAt(at), int32(p.slots-1)))
-		if timed && packet.Time >= 0 {
+		if timed && packet.Time >= 0 || quick && packet.Time < 0 {
 			p.event[i] |= event(max(float64(at%width)/float64(width)*(1<<phaseBits), 1)) << 1
 		}
 	}

@@ -78,7 +78,7 @@ func newStarter(ctx context.Context, o *trace.Observed, p *problem, r *rounds, c
 		s.beliefWeight = blurredBelief
 	}
 	var err error
-	if s.exchanges, err = p.findExchanges(ctx); err != nil {
+	if s.exchanges, err = p.findExchanges(ctx, o, seed.Rand(opt.Seed, "exits")); err != nil {
 		return nil, err
 	}
 	screen := newScreen(p, r)

@@ -57,12 +57,8 @@ type table struct {
 }
 
 func newTable(ctx context.Context, g *grid, sent [][]cell) (*table, error) {
-	received := make([][]cell, len(g.o.Frame().Receivers))
-	for to := range received {
-		received[to] = g.series(g.o.Received(trace.Receiver(to)))
-	}
-	out, err := newOutput(ctx, received)
-	t := &table{output: out, grid: g, sent: sent, expected: make([]float64, len(out.rounds)), popularity: make([]float64, len(received))}
+	out, err := g.output(ctx)
+	t := &table{output: out, grid: g, sent: sent, expected: make([]float64, len(out.rounds)), popularity: make([]float64, len(g.o.Frame().Receivers))}
 	for i, to := range out.to {
 		t.popularity[to] += out.n[i]
 		t.packets += out.n[i]
@@ -76,12 +72,7 @@ func newTable(ctx context.Context, g *grid, sent [][]cell) (*table, error) {
 	return t, err
 }
 
-func (t *table) leaving(from int) (series []cell) {
-	for _, d := range t.grid.departures(t.sent[from]) {
-		series = append(series, d.cell)
-	}
-	return series
-}
+func (t *table) leaving(from int) []cell { return t.grid.leaving(t.sent[from]) }
 
 // An excess is how far a cell of the table is above the product of its margins.
 type excess struct {

@@ -5,6 +5,8 @@
 //     a user's packets in, less those out.
 //   - [Counting] uses that delivered dummies go to all receivers alike, so that
 //     they cancel in a table of who was active with whom.
+//   - [Mailing] uses that a burst goes to different receivers, so that a very large
+//     one leaves few out.
 //   - [PartialCorrelation] uses that padding and Poisson slots hide only what enters
 //     the mix, and that people who receive on the same days write to each other.
 //   - [Reciprocity] uses that large batches and long delays keep each user's volume, so

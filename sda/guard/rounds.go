@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/mixaudit/mixaudit/sda/internal/totals"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/delay"
 )
@@ -153,12 +155,29 @@ func (g *grid) departures(sent []cell) (all []departure) {
 	return all
 }
 
+// leaving returns the departures without their variances.
+func (g *grid) leaving(sent []cell) (series []cell) {
+	for _, d := range g.departures(sent) {
+		series = append(series, d.cell)
+	}
+	return series
+}
+
 // An output lists what every receiver got, by round.
 type output struct {
 	rounds []int64
 	start  []int32 // of each round among the entries, and then their number
 	to     []trace.Receiver
 	n      []float64
+}
+
+// output returns that of all packets.
+func (g *grid) output(ctx context.Context) (output, error) {
+	received := make([][]cell, len(g.o.Frame().Receivers))
+	for to := range received {
+		received[to] = g.series(g.o.Received(trace.Receiver(to)))
+	}
+	return newOutput(ctx, received)
 }
 
 func newOutput(ctx context.Context, received [][]cell) (output, error) {
@@ -213,4 +232,15 @@ func (g *grid) epochShares(sent []cell) []float64 {
 		shares[g.epochOf(c.round)] += c.n / total
 	}
 	return shares
+}
+
+// rank returns estimates that have a score in place of each pair's messages.
+func (g *grid) rank(scores map[trace.Pair]float64) *totals.Estimates {
+	e := totals.New(g.o.Frame())
+	for _, p := range slices.SortedFunc(maps.Keys(scores), trace.Pair.Compare) {
+		if e.Contacts[p.From] = append(e.Contacts[p.From], totals.Contact{To: p.To, Messages: scores[p]}); e.ByEpoch[p.From] == nil {
+			e.ByEpoch[p.From] = g.epochShares(g.series(g.o.Sent(p.From)))
+		}
+	}
+	return e
 }
