@@ -10,6 +10,8 @@ type roundState struct {
 	answers      [2][]float64 // of each side's counts, by cell and size
 	factors      []countFactor
 	space        []float64
+	cellsOf      []int       // each factor's number
+	likely       [][]float64 // holds the factors' single cells
 
 	sized   bySize      // the expected cells of each size
 	singles [33]float32 // and the dyads that were not screened, by class
@@ -110,10 +112,7 @@ func (g *propagation) combine(round int, last bool) {
 // solve finds the answers of one side's counts, given those of the other's.
 func (g *propagation) solve(side, round int, novel float32, last bool) {
 	cells, all := g.cells[round], g.of(side, int32(round))
-	g.factors = slices.Grow(g.factors[:0], int(all.len()))[:all.len()]
-	for k := range g.factors {
-		g.factors[k].pooled, g.factors[k].single = bySize{}, g.factors[k].single[:0]
-	}
+	g.clearFactors(cells, side, all)
 	g.answers[side] = append(g.answers[side][:0], g.answers[1-side]...)
 	rest := g.answers[side]
 	for k := range cells {
@@ -178,5 +177,20 @@ func (g *propagation) update(round int) {
 			c.chance = rate * ratio / (1 + rate*ratio)
 		}
 		g.dyads[c.dyad].observe(ratio * g.length[round])
+	}
+}
+
+// clearFactors gives each of a side's counts an empty factor, with room for all its cells.
+// The room is shared, or each factor would grow to the largest that any round gives it.
+func (g *propagation) clearFactors(cells []cellBelief, side int, all span) {
+	g.factors = slices.Grow(g.factors[:0], int(all.len()))[:all.len()]
+	g.cellsOf, g.likely = append(g.cellsOf[:0], make([]int, all.len())...), slices.Grow(g.likely[:0], len(cells))
+	for k := range cells {
+		g.cellsOf[cells[k].counts[side]-all.lo]++
+	}
+	first := 0
+	for k, n := range g.cellsOf {
+		g.factors[k].pooled, g.factors[k].single = bySize{}, g.likely[first:first:first+n]
+		first += n
 	}
 }
