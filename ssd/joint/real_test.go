@@ -26,6 +26,8 @@ func TestRealLogs(t *testing.T) {
 		"enron": {5.20, 0.084, 0.61}, "w3c-lists": {3.78, 0.027, 0.60}, "gowalla-nyc": {2.96, 0.007, 0.27}, "radoslaw": {25.48, 0.803, 0.12},
 		"calls": {16.11, 0.751, 0.26}, "forum": {4.70, 0.064, 0.46},
 	}
+	// About four fifths of what is usual, as seeds differ by a tenth.
+	leastExposure := map[string]float64{"enron": 0.3, "w3c-lists": 0.06, "gowalla-nyc": 0.0015, "radoslaw": 0.065, "calls": 0.12, "forum": 0.035}
 	ctx, opt := t.Context(), trace.Options{Seed: 1}
 	errorRatio, missRatio := 1.0, 1.0
 	for _, name := range reallog.Names() {
@@ -41,8 +43,11 @@ func TestRealLogs(t *testing.T) {
 			name, talkError, byPair.Low/16, byPair.High/16, talkError/paper.talk, silentError, 100*found,
 			100*intervals.Coverage, intervals.Score, paperIntervals.Score, 100*ranking.Exposure().Share, sure.Pairs, sure.Predicted, sure.Real)
 
-		if talkError > 0.8*paper.talk || silentError > max(paper.silent, 0.02) {
+		if talkError > 0.55*paper.talk || silentError > max(paper.silent, 0.02) {
 			t.Errorf("%s: the error is too high", name)
+		}
+		if got := ranking.Exposure().Share; got < leastExposure[name] {
+			t.Errorf("%s: the exposure is only %v", name, got)
 		}
 		if intervals.Coverage < 0.9 || intervals.Score >= paperIntervals.Score {
 			t.Errorf("%s: the intervals are poor", name)
