@@ -15,6 +15,9 @@ const (
 	refits           = 2     // more change nothing
 )
 
+// receiptLags are the windows, in seconds, in which a receipt may come.
+var receiptLags = [...]float64{0.25, 0.5, 1, 2, 4, 8, 16}
+
 // replyCounts are the numbers of quick replies that an exchange may expect each way. Their
 // prior falls as the number.
 var replyCounts = [...]float64{0.3, 0.7, 1.5, 3, 7, 15, 40, 100}

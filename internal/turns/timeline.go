@@ -29,6 +29,9 @@ type timeline struct {
 	passed int       // the sends that usually come within the window
 	window float64   // the longest lag of a quick reply
 
+	// For receipts, whose lags are uniform from 0, the width of that law; else 0.
+	receiptWidth float64
+
 	// For each send, its user's rate at that time: unprompted, and in reply to others.
 	background, prompted []float32
 
@@ -94,10 +97,20 @@ func (t *timeline) fitBackground() {
 	}
 }
 
-// turnsOf yields a user's quick turns with each user of a higher number. Sends of one instant are no turn.
+// density returns that of a lag within the window. Nobody types a reply in no time.
+func (t *timeline) density(lag float64) float64 {
+	switch {
+	case t.receiptWidth > 0:
+		return 1 / t.receiptWidth
+	case lag == 0:
+		return 0
+	}
+	return LagDensity(lag) / lagsWithin(t.window)
+}
+
+// turnsOf yields a user's quick turns with each user of a higher number.
 func (t *timeline) turnsOf(user int32) iter.Seq2[int32, turn] {
 	return func(yield func(int32, turn) bool) {
-		all := lagsWithin(t.window)
 		for _, k := range t.byUser[user] {
 			for way, step := range [2]int32{-1, 1} {
 				search := 2*k + int32(way) + 1
@@ -111,7 +124,7 @@ func (t *timeline) turnsOf(user int32) iter.Seq2[int32, turn] {
 						continue
 					}
 					t.lastSearch[other] = search
-					if lag > 0 && !yield(other, turn{min(j, k), max(j, k), first.Real * float32(LagDensity(lag)/all/t.sent[first.User])}) {
+					if d := t.density(lag); d > 0 && !yield(other, turn{min(j, k), max(j, k), first.Real * float32(d/t.sent[first.User])}) {
 						return
 					}
 				}

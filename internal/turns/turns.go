@@ -29,14 +29,27 @@ type Turn struct {
 // Chance returns the probability that the exchange is real.
 func (e *Exchange) Chance() float64 { return e.Odds / (1 + e.Odds) }
 
+// Evidence returns the log of the odds that the sends give to all choices among some exchanges, against none of them.
+func Evidence(exchanges []Exchange) (nats float64) {
+	for _, e := range exchanges {
+		nats += math.Log1p(e.Odds)
+	}
+	return nats
+}
+
 // Find returns the exchanges that have some chance, given how many messages each user sends
 // and receives in all. It reorders the sends.
 func Find(ctx context.Context, sends []Send, messages []float64) ([]Exchange, error) {
 	t := newTimeline(sends, len(messages))
-	exchanges, err := t.screen(ctx, messages)
+	exchanges, err := t.screen(ctx, messages, 2)
 	if err != nil {
 		return nil, err
 	}
+	return t.settle(exchanges), ctx.Err()
+}
+
+// settle refits the screened exchanges, and returns those that keep some chance.
+func (t *timeline) settle(exchanges []Exchange) []Exchange {
 	for range refits {
 		t.refit(exchanges)
 	}
@@ -49,12 +62,13 @@ func Find(ctx context.Context, sends []Send, messages []float64) ([]Exchange, er
 		}
 		e.turns = nil
 	}
-	return exchanges, ctx.Err()
+	return exchanges
 }
 
-// screen weighs each two users who took two turns, as if neither had another contact. The
+// screen weighs each two users who took so many turns, as if neither had another contact. The
 // prior is a configuration model, with degrees in step with the users' messages.
-func (t *timeline) screen(ctx context.Context, messages []float64) (exchanges []Exchange, err error) {
+func (t *timeline) screen(ctx context.Context, messages []float64, leastTurns int) (exchanges []Exchange, err error) {
+	clear(t.lastSearch)
 	var users, total float64
 	for user, own := range t.byUser {
 		if len(own) > 0 {
@@ -72,7 +86,7 @@ func (t *timeline) screen(ctx context.Context, messages []float64) (exchanges []
 		}
 		for _, other := range others {
 			e := Exchange{Users: [2]int32{user, other}, prior: exchangesPerUser * users * messages[user] * messages[other] / (total * total), turns: turns[other]}
-			if turns[other] = turns[other][:0]; len(e.turns) < 2 {
+			if turns[other] = turns[other][:0]; len(e.turns) < leastTurns {
 				continue
 			}
 			if t.weigh(&e); e.Chance() > leastChance {

@@ -67,6 +67,26 @@ func office(users int32, answered float64, rng *rand.Rand) (sends []Send, messag
 	return sends, messages
 }
 
+// A clock of whole seconds puts most receipts at the instant of their message. One of minutes does that to strangers' sends too.
+func TestFindsReceiptsOnlyWhereThereAreSome(t *testing.T) {
+	const users = 200
+	for _, tick := range []float64{0.001, 1, 60} {
+		sends, messages := office(users, 0, seed.Rand(1, "office"))
+		var both []Send
+		for k, s := range sends {
+			sends[k].At = tick * math.Floor(s.At/tick)
+			both = append(both, sends[k], Send{At: tick * math.Floor((s.At+0.2)/tick), User: s.User ^ 1, Real: 1})
+		}
+		for want, sends := range map[int][]Send{0: sends, users / 2: both} {
+			found := slices.DeleteFunc(testenv.Must(FindReceipts(t.Context(), sends, messages)), func(e Exchange) bool { return e.Chance() < 0.9 })
+			right := slices.DeleteFunc(slices.Clone(found), func(e Exchange) bool { return e.Users[0]^1 != e.Users[1] })
+			if len(right) != want || len(found) > want+1 {
+				t.Errorf("with a tick of %v s, %d of %d exchanges are found, among %d", tick, len(right), want, len(found))
+			}
+		}
+	}
+}
+
 func TestFindsThoseWhoAnswerAndNobodyElse(t *testing.T) {
 	const users = 200
 	for answered, want := range map[float64]int{0: 0, 0.3: users / 2} {

@@ -5,6 +5,8 @@
 //     a user's packets in, less those out.
 //   - [Counting] uses that delivered dummies go to all receivers alike, so that
 //     they cancel in a table of who was active with whom.
+//   - [FlowCorrelation] uses that delivered dummies come singly, while a pair's messages
+//     come in a row.
 //   - [Mailing] uses that a burst goes to different receivers, so that a very large
 //     one leaves few out.
 //   - [PartialCorrelation] uses that padding and Poisson slots hide only what enters
@@ -12,7 +14,7 @@
 //   - [Reciprocity] uses that large batches and long delays keep each user's volume, so
 //     that steady contacts still rise and fall together.
 //   - [TurnTaking] uses that no mix hides when packets enter it, and that people answer
-//     each other within minutes.
+//     each other within minutes, and programs within seconds.
 //
 // They use none of the other observers' models. So if one of them beats package joint,
 // the fault is in its model or its search, and the mix is less safe than it says.

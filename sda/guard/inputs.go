@@ -21,11 +21,21 @@ type arrival struct {
 	marked float64 // the packets that are real: those of a burst, or the first of a session
 }
 
+// offlineAfter returns the seconds of silence that end a session.
+func offlineAfter(c trace.Cover) float64 { return min(c.Idle.Seconds(), sessionGap/c.Rate()) }
+
+func packetsSent(o *trace.Observed, from trace.Sender) (n float64) {
+	for _, a := range o.Sent(from) {
+		n += float64(a.N)
+	}
+	return n
+}
+
 // arrivals yields all of an observation's, batch by batch.
 func arrivals(o *trace.Observed) iter.Seq[arrival] {
 	return func(yield func(arrival) bool) {
 		c := o.Public().Cover
-		offline := min(c.Idle.Seconds(), sessionGap/c.Rate())
+		offline := offlineAfter(c)
 		last := slices.Repeat([]time.Duration{-trace.MaxSpan}, len(o.Frame().Senders))
 		mark := func(a arrival) bool {
 			switch {

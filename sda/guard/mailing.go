@@ -11,11 +11,13 @@ const (
 	leastMailing   = 0.1  // of the receivers; a smaller burst says little of any one
 	unseenPackets  = 0.01 // are added to each receiver's, as the mix may still hold some
 	inclusionSteps = 20   // of Newton's method
+	loopDeviations = 3    // by which a receiver's packets must pass its loops
 )
 
 // Mailing is the observer that suits announcements. It takes the packets of a large burst to go to
 // different receivers, and likelier to those who then get more. So a sender whose burst is nearly
 // as large as the population wrote to nearly everyone, whatever the delay and the dummies.
+// Each sender's busiest spell counts as a burst too, as a mailing may go out piece by piece, or wait for slots.
 //
 // It names no contact of a sender who has no such burst, unless nobody else sent anything.
 type Mailing struct{}
@@ -30,29 +32,60 @@ func (Mailing) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 		return Counting{}.Estimate(ctx, o, opt)
 	}
 	out, err := g.output(ctx)
-	receivers, messages := len(o.Frame().Receivers), map[trace.Pair]float64{}
-	for a := range arrivals(o) {
-		if err != nil {
-			break
-		}
-		if a.marked < max(leastMailing*float64(receivers), 2) {
-			continue
-		}
-		got := make([]float64, receivers)
-		for round, share := range out.during(g.leaving([]cell{{g.roundOf(a.batch), 1}})) {
-			for i := out.start[round]; i < out.start[round+1]; i++ {
-				got[out.to[i]] += share * out.n[i]
-			}
-		}
-		for to, p := range inclusion(got, a.marked) {
-			messages[trace.Pair{From: a.User, To: trace.Receiver(to)}] += p
-		}
-		err = ctx.Err()
-	}
 	if err != nil {
 		return nil, err
 	}
+	everyone, beyondLoops := audiences(o)
+	messages := map[trace.Pair]float64{}
+	for _, b := range append(largestSpells(g), bursts(g)...) {
+		audience := beyondLoops
+		if b.spread || b.messages > float64(len(audience)) {
+			audience = everyone
+		}
+		if b.messages < max(leastMailing*float64(len(audience)), 2) {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		weight := 1.0
+		if b.spread { // the nearer to the whole audience, the likelier it is a mailing
+			weight = min(b.messages/float64(len(audience)), float64(len(audience))/b.messages)
+		}
+		for k, p := range inclusion(out.shares(g.leaving(b.rounds), audience, len(everyone)), b.messages) {
+			messages[trace.Pair{From: b.from, To: audience[k]}] += weight * p
+		}
+	}
 	return g.rank(messages), nil
+}
+
+// audiences returns all receivers, and those who got more than their own loops, as loops make a receiver of every sender.
+func audiences(o *trace.Observed) (everyone, beyondLoops []trace.Receiver) {
+	c, received := o.Public().Cover.Additive(), packetsReceived(o)
+	for to, from := range findNamesakes(o).asSender {
+		everyone = append(everyone, trace.Receiver(to))
+		if from >= 0 && c.Loop > 0 {
+			if share, sent := c.Loop/c.Rate(), packetsSent(o, from); received[to] <= share*sent+loopDeviations*math.Sqrt(share*(1-share)*sent) {
+				continue
+			}
+		}
+		beyondLoops = append(beyondLoops, trace.Receiver(to))
+	}
+	return everyone, beyondLoops
+}
+
+// shares returns the packets that some of the receivers got while a series left, weighted by that series.
+func (out output) shares(leaving []cell, audience []trace.Receiver, receivers int) []float64 {
+	got := make([]float64, receivers)
+	for round, share := range out.during(leaving) {
+		for i := out.start[round]; i < out.start[round+1]; i++ {
+			got[out.to[i]] += share * out.n[i]
+		}
+	}
+	for k, to := range audience { // which is in order
+		got[k] = got[to]
+	}
+	return got[:len(audience)]
 }
 
 // inclusion returns each receiver's probability of being among n that are drawn without replacement, in

@@ -166,7 +166,7 @@ func (g *grid) leaving(sent []cell) (series []cell) {
 // An output lists what every receiver got, by round.
 type output struct {
 	rounds []int64
-	start  []int32 // of each round among the entries, and then their number
+	start  []int32 // of each round among the cells, and then their number
 	to     []trace.Receiver
 	n      []float64
 }
@@ -181,25 +181,25 @@ func (g *grid) output(ctx context.Context) (output, error) {
 }
 
 func newOutput(ctx context.Context, received [][]cell) (output, error) {
-	type entry struct {
+	type exit struct {
 		cell
 		to trace.Receiver
 	}
-	var entries []entry
+	var exits []exit
 	for to, series := range received {
 		for _, c := range series {
-			entries = append(entries, entry{c, trace.Receiver(to)})
+			exits = append(exits, exit{c, trace.Receiver(to)})
 		}
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(a.to, b.to)) })
+	slices.SortFunc(exits, func(a, b exit) int { return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(a.to, b.to)) })
 	var out output
-	for i, e := range entries {
-		if i == 0 || e.round != entries[i-1].round {
+	for i, e := range exits {
+		if i == 0 || e.round != exits[i-1].round {
 			out.rounds, out.start = append(out.rounds, e.round), append(out.start, int32(i))
 		}
 		out.to, out.n = append(out.to, e.to), append(out.n, e.n)
 	}
-	out.start = append(out.start, int32(len(entries)))
+	out.start = append(out.start, int32(len(exits)))
 	return out, ctx.Err()
 }
 

@@ -76,8 +76,9 @@ func newLoad(ctx context.Context, t trace.Traffic, c Config) (load, error) {
 		return load{}, err
 	}
 	l := load{written: t.Messages}
+	var receipts []bool
 	if bundled {
-		l.silence = silence(c.Cover, g.interval)
+		l.silence, receipts = silence(c.Cover, g.interval), g.findReceipts(t.Messages)
 	}
 	var dummies []trace.Message
 	for _, on := range g.sessions {
@@ -88,7 +89,7 @@ func newLoad(ctx context.Context, t trace.Traffic, c Config) (load, error) {
 			dummies = g.appendDummies(dummies, on)
 			continue
 		}
-		for part, isRun := range g.splitAtRuns(on) {
+		for part, isRun := range g.splitAtRuns(on, receipts) {
 			if isRun {
 				dummies, l.runs = g.appendDummies(dummies, part), append(l.runs, part)
 			} else {

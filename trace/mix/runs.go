@@ -22,12 +22,12 @@ const (
 // dummies and one message, from that of the dummies alone.
 func gapEvidence(dummies float64) float64 { return (1+dummies)*math.Log1p(1/dummies) - 1 }
 
-// splitAtRuns yields a session in parts, and whether each is a run.
-func (g *generator) splitAtRuns(on session) iter.Seq2[session, bool] {
+// splitAtRuns yields a session in parts, and whether each is a run. See [generator.findReceipts].
+func (g *generator) splitAtRuns(on session, receipts []bool) iter.Seq2[session, bool] {
 	return func(yield func(session, bool) bool) {
 		for first := 0; first < len(on.messages) && g.cover.Send == 0 && g.cover.Pad == 0; { // slots even out the gaps
 			end, evidence := g.runFrom(on.messages, first)
-			if evidence < leastEvidence {
+			if evidence < leastEvidence && !slices.ContainsFunc(on.messages[first:end], func(m int32) bool { return receipts[m] }) {
 				first = end
 				continue
 			}

@@ -22,6 +22,7 @@ var estimators = []study.Estimator{
 	{Name: "propagation", Estimator: propagation.Estimator{}, Hindsight: true, OnlyWith: trace.Continuous, SlowInCrowds: true},
 	{Name: "balance", Estimator: guard.Balance{}, Hindsight: true, OnlyWith: trace.LoopDummies},
 	{Name: "counting", Estimator: guard.Counting{}, Hindsight: true, OnlyWith: trace.DeliveredDummies},
+	{Name: "flow-correlation", Estimator: guard.FlowCorrelation{}, Hindsight: true, OnlyWith: trace.DeliveredDummies},
 	{Name: "partial-correlation", Estimator: guard.PartialCorrelation{}, Hindsight: true, OnlyWith: trace.Padding | trace.PoissonSlots},
 	{Name: "reciprocity", Estimator: guard.Reciprocity{}, Hindsight: true, LeastHeld: 100},
 	{Name: "turn-taking", Estimator: guard.TurnTaking{}, Hindsight: true, LeastHeld: 100},
@@ -43,7 +44,7 @@ var estimators = []study.Estimator{
 
 // defaultEstimators are the strongest observer, the three that come nearest to it
 // by other means, the guards for its cover model and its search, the first paper's baselines, and the floors.
-var defaultEstimators = []string{"joint", "ssd", "lsda-constrained", "propagation", "balance", "counting", "partial-correlation", "reciprocity", "turn-taking", "mailing", "sda-long", "sda-short", "proportional", "totals"}
+var defaultEstimators = []string{"joint", "ssd", "lsda-constrained", "propagation", "balance", "counting", "flow-correlation", "partial-correlation", "reciprocity", "turn-taking", "mailing", "sda-long", "sda-short", "proportional", "totals"}
 
 // DefaultEstimators returns the estimators that an audit runs unless told otherwise.
 func DefaultEstimators() []study.Estimator {
