@@ -1,6 +1,9 @@
 package turns
 
-import "context"
+import (
+	"context"
+	"math"
+)
 
 // FindReceipts is like [Find], for replies that a program sends at once, such as delivery receipts. One such turn
 // can give a pair away. Of several windows it takes the one in which the exchanges have the most evidence.
@@ -12,15 +15,22 @@ func FindReceipts(ctx context.Context, sends []Send, messages []float64) ([]Exch
 	for _, own := range t.byUser {
 		most += exchangesPerUser / 2.0 * float64(min(len(own), 1))
 	}
-	tick := t.tick()
+	tick, crowded := t.tick(), windowOf(t.sends, t.passed/2) // a longer window would take too long
 	for _, window := range receiptLags {
 		t.window, t.receiptWidth = window, window+tick
 		exchanges, err := t.screen(ctx, messages, 1)
 		if err != nil {
 			return nil, err
 		}
-		if evidence := Evidence(exchanges); evidence > most {
+		var evidence float64
+		for _, e := range exchanges {
+			evidence += math.Log1p(e.Odds)
+		}
+		if evidence > most {
 			best, most = exchanges, evidence
+		}
+		if 2*window > crowded {
+			break
 		}
 	}
 	return t.settle(best), ctx.Err()

@@ -13,6 +13,8 @@ type Send struct {
 	User   int32
 	Packet int32   // the caller's number for one of them
 	Real   float32 // the probability that it was a message, above 0
+
+	Dummies float32 // the rate of the user's dummies at that time, times Real, if those are among the sends
 }
 
 // LagDensity returns the density of a reply's lag in seconds, up to a factor. It is a power law.
@@ -48,8 +50,9 @@ func newTimeline(sends []Send, users int) *timeline {
 	slices.SortStableFunc(sends, func(a, b Send) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.User, b.User)) })
 	sends = slices.CompactFunc(sends, func(a, b Send) bool { return a.At == b.At && a.User == b.User })
 	passed := min(max(passedInAll/(len(sends)+1), fewestPassed), mostPassed)
+	window := min(max(windowOf(sends, passed), quickestReply), longestReply)
 	t := &timeline{
-		sends: sends, byUser: make([][]int32, users), sent: make([]float64, users), passed: passed, window: windowOf(sends, passed),
+		sends: sends, byUser: make([][]int32, users), sent: make([]float64, users), passed: passed, window: window,
 		background: make([]float32, len(sends)), prompted: make([]float32, len(sends)), lastSearch: make([]int32, users),
 	}
 	for k, s := range sends {
@@ -60,7 +63,7 @@ func newTimeline(sends []Send, users int) *timeline {
 	return t
 }
 
-// windowOf returns the median time in which so many sends come, within bounds.
+// windowOf returns the median time in which so many sends come.
 func windowOf(sends []Send, passed int) float64 {
 	var times []float64
 	for k := passed; k < len(sends); k += passed {
@@ -70,7 +73,7 @@ func windowOf(sends []Send, passed int) float64 {
 		return longestReply
 	}
 	slices.Sort(times)
-	return min(max(times[len(times)/2], quickestReply), longestReply)
+	return times[len(times)/2]
 }
 
 // fitBackground is an M step for the unprompted rates. Each user has a fixed share of
@@ -93,7 +96,7 @@ func (t *timeline) fitBackground() {
 			first++
 		}
 		others := before[end] - before[k+1] + before[k] - before[first]
-		t.background[k] = float32((byUser[s.User] + 0.5) / before[len(t.sends)] * (others + 1) / hour)
+		t.background[k] = max(float32((byUser[s.User]+0.5)/before[len(t.sends)]*(others+1)/hour), s.Dummies)
 	}
 }
 

@@ -29,14 +29,6 @@ type Turn struct {
 // Chance returns the probability that the exchange is real.
 func (e *Exchange) Chance() float64 { return e.Odds / (1 + e.Odds) }
 
-// Evidence returns the log of the odds that the sends give to all choices among some exchanges, against none of them.
-func Evidence(exchanges []Exchange) (nats float64) {
-	for _, e := range exchanges {
-		nats += math.Log1p(e.Odds)
-	}
-	return nats
-}
-
 // Find returns the exchanges that have some chance, given how many messages each user sends
 // and receives in all. It reorders the sends.
 func Find(ctx context.Context, sends []Send, messages []float64) ([]Exchange, error) {

@@ -11,10 +11,11 @@
 //     one leaves few out.
 //   - [PartialCorrelation] uses that padding and Poisson slots hide only what enters
 //     the mix, and that people who receive on the same days write to each other.
+//   - [Receipts] uses that programs answer at once, so that two packets enter together.
 //   - [Reciprocity] uses that large batches and long delays keep each user's volume, so
 //     that steady contacts still rise and fall together.
 //   - [TurnTaking] uses that no mix hides when packets enter it, and that people answer
-//     each other within minutes, and programs within seconds.
+//     each other within minutes.
 //
 // They use none of the other observers' models. So if one of them beats package joint,
 // the fault is in its model or its search, and the mix is less safe than it says.

@@ -17,13 +17,15 @@ import (
 const (
 	mostMatches = 100_000_000 // are tried, from the start of the window
 	mostFlows   = 100         // are listed for a sender
+	mostInRound = 2           // of a sender's dummies, on average; more match any exit
 )
 
 // FlowCorrelation is the observer that suits delivered dummies behind a quick mix. A flow is several messages of one
 // pair within minutes, such as a chat or the edits of a page. It aligns the times of a sender's packets with those
 // of a receiver's. Dummies often match one packet, but seldom several in a row.
 //
-// It does not name a sender's namesake. Its scores rank pairs, and are no numbers of messages.
+// It names nobody if a sender's dummies come closer together than the mix blurs them, and never a sender's namesake.
+// Its scores rank pairs, and are no numbers of messages.
 type FlowCorrelation struct{}
 
 // Estimate implements [trace.Estimator].
@@ -35,6 +37,10 @@ func (FlowCorrelation) Estimate(ctx context.Context, o *trace.Observed, opt trac
 	if len(activeSenders(o)) == 1 { // whose packets match whatever leaves
 		return Counting{}.Estimate(ctx, o, opt)
 	}
+	e := totals.New(o.Frame())
+	if o.Public().Cover.Rate()*o.Frame().Span().Seconds() > mostInRound*float64(g.rounds) {
+		return e, ctx.Err()
+	}
 	sent := make([][]cell, len(o.Frame().Senders))
 	for from := range sent {
 		sent[from] = g.series(o.Sent(trace.Sender(from)))
@@ -43,7 +49,7 @@ func (FlowCorrelation) Estimate(ctx context.Context, o *trace.Observed, opt trac
 	if err != nil {
 		return nil, err
 	}
-	e, entries, names := totals.New(o.Frame()), t.entries(), findNamesakes(o)
+	entries, names := t.entries(), findNamesakes(o)
 	perEntry := t.packets / floats.Sum(t.expected) // packets that leave
 	err = parallel.For(ctx, len(sent), opt.Workers, opt.Progress, func(_ context.Context, from int) error {
 		model, byReceiver := newFlowModel(o, trace.Sender(from), entries[from]), map[trace.Receiver]*alignment{}

@@ -23,7 +23,7 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestGuardsConform(t *testing.T) {
-	for _, e := range []trace.Estimator{Balance{}, Counting{}, FlowCorrelation{}, Mailing{}, PartialCorrelation{}, Reciprocity{}, TurnTaking{}} {
+	for _, e := range []trace.Estimator{Balance{}, Counting{}, FlowCorrelation{}, Mailing{}, PartialCorrelation{}, Receipts{}, Reciprocity{}, TurnTaking{}} {
 		if err := tracetest.TestEstimator(e); err != nil {
 			t.Errorf("%T: %v", e, err)
 		}

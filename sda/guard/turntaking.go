@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -29,8 +28,6 @@ const (
 //
 // Under cover it reads the bursts, each session's first packet, and runs of packets that are closer together
 // than dummies come. If senders are always online and the mix is quick, it reads the exits likewise.
-// It also looks among all packets for automatic receipts, which follow within seconds.
-//
 // It names no contact of a sender who has no namesake among the receivers, unless
 // nobody else sent anything. Its scores rank pairs, and are no numbers of messages.
 type TurnTaking struct{}
@@ -45,20 +42,9 @@ func (TurnTaking) Estimate(ctx context.Context, o *trace.Observed, opt trace.Opt
 		return Counting{}.Estimate(ctx, o, opt)
 	}
 	names := findNamesakes(o)
-	entered, err1 := names.exchanges(ctx, turns.Find, likelyEntries(o))
-	left, err2 := names.exchanges(ctx, turns.Find, likelyExits(o, names, seed.Rand(opt.Seed, "exits")))
-	receipts, err3 := names.exchanges(ctx, turns.FindReceipts, exactEntries(o))
-	if err := cmp.Or(err1, err2, err3); err != nil {
+	scores, err := names.scoreExchanges(ctx, turns.Find, likelyEntries(o), likelyExits(o, names, seed.Rand(opt.Seed, "exits")))
+	if err != nil {
 		return nil, err
-	}
-	exchanges, scores := append(entered, left...), map[trace.Pair]float64{}
-	if turns.Evidence(receipts) > turns.Evidence(exchanges) { // the weaker would add only its errors
-		exchanges = receipts
-	}
-	for _, x := range exchanges {
-		for k, from := range x.Users {
-			scores[trace.Pair{From: trace.Sender(from), To: names.asReceiver[x.Users[1-k]]}] += math.Log1p(x.Odds)
-		}
 	}
 	return g.rank(scores), nil
 }
@@ -66,14 +52,26 @@ func (TurnTaking) Estimate(ctx context.Context, o *trace.Observed, opt trace.Opt
 // A finder is [turns.Find], or the like.
 type finder func(ctx context.Context, sends []turns.Send, messages []float64) ([]turns.Exchange, error)
 
-// exchanges finds those among the users who have a namesake.
-func (n namesakes) exchanges(ctx context.Context, find finder, sends []turns.Send) ([]turns.Exchange, error) {
-	sends = slices.DeleteFunc(sends, func(s turns.Send) bool { return n.asReceiver[s.User] < 0 })
-	messages := make([]float64, len(n.asReceiver))
-	for _, s := range sends {
-		messages[s.User]++
+// scoreExchanges adds up each pair's evidence in some series of sends, among the users who have a namesake.
+func (n namesakes) scoreExchanges(ctx context.Context, find finder, series ...[]turns.Send) (map[trace.Pair]float64, error) {
+	scores := map[trace.Pair]float64{}
+	for _, sends := range series {
+		sends = slices.DeleteFunc(sends, func(s turns.Send) bool { return n.asReceiver[s.User] < 0 })
+		messages := make([]float64, len(n.asReceiver))
+		for _, s := range sends {
+			messages[s.User]++
+		}
+		exchanges, err := find(ctx, sends, messages)
+		if err != nil {
+			return nil, err
+		}
+		for _, x := range exchanges {
+			for k, from := range x.Users {
+				scores[trace.Pair{From: trace.Sender(from), To: n.asReceiver[x.Users[1-k]]}] += math.Log1p(x.Odds)
+			}
+		}
 	}
-	return find(ctx, sends, messages)
+	return scores, nil
 }
 
 // likelyEntries returns the times of the packets that are marked as real, or all of them if there is no cover.
@@ -90,18 +88,6 @@ func likelyEntries(o *trace.Observed) (sends []turns.Send) {
 		}
 	}
 	return appendRuns(sends, unmarked, c.Rate())
-}
-
-// exactEntries returns all the times at which packets are known to have entered, as a receipt shows among dummies
-// too. One that waits for a slot does not.
-func exactEntries(o *trace.Observed) (sends []turns.Send) {
-	c := o.Public().Cover
-	for a := range arrivals(o) {
-		if a.timed && (a.marked > 0 || a.First == a.Last && c.Send == 0 && c.Pad == 0) {
-			sends = append(sends, turns.Send{At: a.First.Seconds(), User: int32(a.User), Real: 1})
-		}
-	}
-	return sends
 }
 
 // likelyExits returns the times at which users likely got messages, where those may say more than the entries.

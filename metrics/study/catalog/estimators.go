@@ -26,6 +26,7 @@ var estimators = []study.Estimator{
 	{Name: "partial-correlation", Estimator: guard.PartialCorrelation{}, Hindsight: true, OnlyWith: trace.Padding | trace.PoissonSlots},
 	{Name: "reciprocity", Estimator: guard.Reciprocity{}, Hindsight: true, LeastHeld: 100},
 	{Name: "turn-taking", Estimator: guard.TurnTaking{}, Hindsight: true, LeastHeld: 100},
+	{Name: "receipts", Estimator: guard.Receipts{}, Hindsight: true, LeastHeld: 100},
 	{Name: "mailing", Estimator: guard.Mailing{}, Hindsight: true, LeastHeld: 100},
 	{Name: "lsda-constrained", Estimator: sda.Constrained{}, Hindsight: true, SlowInCrowds: true},
 	{Name: "pmda", Estimator: combinatorial.PMDA{}, Hindsight: true},
@@ -44,7 +45,11 @@ var estimators = []study.Estimator{
 
 // defaultEstimators are the strongest observer, the three that come nearest to it
 // by other means, the guards for its cover model and its search, the first paper's baselines, and the floors.
-var defaultEstimators = []string{"joint", "ssd", "lsda-constrained", "propagation", "balance", "counting", "flow-correlation", "partial-correlation", "reciprocity", "turn-taking", "mailing", "sda-long", "sda-short", "proportional", "totals"}
+var defaultEstimators = []string{
+	"joint", "ssd", "lsda-constrained", "propagation",
+	"balance", "counting", "flow-correlation", "partial-correlation", "reciprocity", "turn-taking", "receipts", "mailing",
+	"sda-long", "sda-short", "proportional", "totals",
+}
 
 // DefaultEstimators returns the estimators that an audit runs unless told otherwise.
 func DefaultEstimators() []study.Estimator {
