@@ -77,7 +77,7 @@ type Ratios struct {
 }
 
 // measuredError is the output of BenchmarkPilots in package catalog; see docs/population.md.
-var measuredError = PredictionError{Pilots: 9, Exposure: Ratios{0.6, 1, 2.8}, Attributed: Ratios{0.64, 1, 1.8}}
+var measuredError = PredictionError{Pilots: 9, Exposure: Ratios{0.87, 1.3, 3.2}, Attributed: Ratios{0.58, 0.96, 2.2}}
 
 // populate hides a window's users in the config's population, if it has one.
 func populate(ctx context.Context, pilot trace.Traffic, m mix.Mix, c AuditConfig) (trace.Traffic, *Population, error) {

@@ -26,7 +26,7 @@ var estimators = []study.Estimator{
 	{Name: "partial-correlation", Estimator: guard.PartialCorrelation{}, Hindsight: true, OnlyWith: trace.Padding | trace.PoissonSlots},
 	{Name: "reciprocity", Estimator: guard.Reciprocity{}, Hindsight: true, LeastHeld: 100},
 	{Name: "turn-taking", Estimator: guard.TurnTaking{}, Hindsight: true, LeastHeld: 100},
-	{Name: "receipts", Estimator: guard.Receipts{}, Hindsight: true, LeastHeld: 100},
+	{Name: "receipts", Estimator: guard.Receipts{}, Hindsight: true, LeastHeld: 1},
 	{Name: "mailing", Estimator: guard.Mailing{}, Hindsight: true, LeastHeld: 100},
 	{Name: "lsda-constrained", Estimator: sda.Constrained{}, Hindsight: true, SlowInCrowds: true},
 	{Name: "pmda", Estimator: combinatorial.PMDA{}, Hindsight: true},
