@@ -89,8 +89,8 @@ func TestGuardsRunOnlyWhereTheyApply(t *testing.T) {
 	}{
 		{guards, trace.Cover{Drop: 0.001}, nil},
 		{guards, trace.Cover{Loop: 0.001}, []string{"balance"}},
-		{guards, trace.Cover{Send: 0.001, Fill: trace.FillDeliver}, []string{"counting", "partial-correlation"}},
-		{guards, trace.Cover{Deliver: 0.001}, []string{"counting"}},
+		{guards, trace.Cover{Send: 0.001, Fill: trace.FillDeliver}, []string{"counting", "flow-correlation", "partial-correlation"}},
+		{guards, trace.Cover{Deliver: 0.001}, []string{"counting", "flow-correlation"}},
 		{guards, trace.Cover{Pad: 0.001}, []string{"partial-correlation"}},
 		{testenv.Must(catalog.Estimators("balance")), trace.Cover{}, []string{"balance"}},
 	} {
