@@ -15,8 +15,11 @@ const (
 	refits           = 2     // more change nothing
 )
 
-// receiptLags are the windows, in seconds, in which a receipt may come.
-var receiptLags = [...]float64{0.25, 0.5, 1, 2, 4, 8, 16}
+const (
+	narrowestBand, widestBand = 0.25, 256   // seconds, over which the lags of receipts may spread
+	finestBin                 = 1.0 / 32    // of a correlogram, in seconds
+	lagsInAll                 = 200_000_000 // are counted in one; if there are more, it is shorter
+)
 
 // replyCounts are the numbers of quick replies that an exchange may expect each way. Their
 // prior falls as the number.

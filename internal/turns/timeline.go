@@ -28,10 +28,10 @@ type timeline struct {
 	sends  []Send
 	byUser [][]int32
 	sent   []float64 // each user's real sends
-	passed int       // the sends that usually come within the window
-	window float64   // the longest lag of a quick reply
+	passed int       // the sends that usually come within the lags
+	lags   band      // of a quick reply
 
-	// For receipts, whose lags are uniform from 0, the width of that law; else 0.
+	// For receipts, whose lags are uniform, the width of that law; else 0.
 	receiptWidth float64
 
 	// For each send, its user's rate at that time: unprompted, and in reply to others.
@@ -52,7 +52,7 @@ func newTimeline(sends []Send, users int) *timeline {
 	passed := min(max(passedInAll/(len(sends)+1), fewestPassed), mostPassed)
 	window := min(max(windowOf(sends, passed), quickestReply), longestReply)
 	t := &timeline{
-		sends: sends, byUser: make([][]int32, users), sent: make([]float64, users), passed: passed, window: window,
+		sends: sends, byUser: make([][]int32, users), sent: make([]float64, users), passed: passed, lags: band{0, window},
 		background: make([]float32, len(sends)), prompted: make([]float32, len(sends)), lastSearch: make([]int32, users),
 	}
 	for k, s := range sends {
@@ -100,7 +100,7 @@ func (t *timeline) fitBackground() {
 	}
 }
 
-// density returns that of a lag within the window. Nobody types a reply in no time.
+// density returns that of one of the lags. Nobody types a reply in no time.
 func (t *timeline) density(lag float64) float64 {
 	switch {
 	case t.receiptWidth > 0:
@@ -108,7 +108,16 @@ func (t *timeline) density(lag float64) float64 {
 	case lag == 0:
 		return 0
 	}
-	return LagDensity(lag) / lagsWithin(t.window)
+	return LagDensity(lag) / lagsWithin(t.lags.most)
+}
+
+// nearest returns the first send, going one way from another, whose lag is not too short.
+func (t *timeline) nearest(k, step int32) int32 {
+	if t.lags.least == 0 {
+		return k + step
+	}
+	j, _ := slices.BinarySearchFunc(t.sends, t.sends[k].At+float64(step)*t.lags.least, func(s Send, at float64) int { return cmp.Compare(s.At, at) })
+	return int32(j) + min(step, 0)
 }
 
 // turnsOf yields a user's quick turns with each user of a higher number.
@@ -116,11 +125,11 @@ func (t *timeline) turnsOf(user int32) iter.Seq2[int32, turn] {
 	return func(yield func(int32, turn) bool) {
 		for _, k := range t.byUser[user] {
 			for way, step := range [2]int32{-1, 1} {
-				search := 2*k + int32(way) + 1
-				for j := k + step; j >= 0 && int(j) < len(t.sends) && int((j-k)*step) <= 2*t.passed; j += step {
+				search, nearest := 2*k+int32(way)+1, t.nearest(k, step)
+				for j := nearest; j >= 0 && int(j) < len(t.sends) && int((j-nearest)*step) < 2*t.passed; j += step {
 					first, other := &t.sends[min(j, k)], t.sends[j].User
 					lag := t.sends[max(j, k)].At - first.At
-					if other == user || lag > t.window {
+					if other == user || lag > t.lags.most {
 						break
 					}
 					if other < user || t.lastSearch[other] == search {

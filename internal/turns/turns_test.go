@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
 	"pgregory.net/rapid"
 
@@ -21,15 +22,43 @@ func TestLagsWithinIsTheIntegral(t *testing.T) {
 	}
 }
 
+func drawTimeline(t *rapid.T, users int32) *timeline {
+	sends := make([]Send, rapid.IntRange(0, 30).Draw(t, "sends"))
+	for k := range sends {
+		sends[k] = Send{At: 100 * float64(rapid.IntRange(0, 40).Draw(t, "at")), User: rapid.Int32Range(0, users-1).Draw(t, "user"), Real: 1}
+	}
+	return newTimeline(sends, int(users))
+}
+
+func TestCorrelogramAgainstAllPairs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		line, want := drawTimeline(t, 4), make([]float64, longestReply/100+1)
+		for _, a := range line.sends {
+			for _, b := range line.sends {
+				if lag := b.At - a.At; a.User != b.User && lag >= 0 && lag <= longestReply {
+					want[int(lag/100)]++
+				}
+			}
+		}
+		if got := line.correlogram(100); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestASlopeHidesNoLatePeak(t *testing.T) {
+	counts := floats.Span(make([]float64, 200), 2000, 1000)
+	floats.AddConst(150, counts[120:126])
+	if early, late := peaks(counts, 1, 64); early.least != 0 || early.most < 32 || late != (band{119.5, 125.5}) {
+		t.Errorf("the peaks are %v and %v", early, late)
+	}
+}
+
 // The oracle tries every two sends.
 func TestTurnsAgainstAllPairs(t *testing.T) {
 	const users = 4
 	rapid.Check(t, func(t *rapid.T) {
-		sends := make([]Send, rapid.IntRange(0, 30).Draw(t, "sends"))
-		for k := range sends {
-			sends[k] = Send{At: 100 * float64(rapid.IntRange(0, 40).Draw(t, "at")), User: rapid.Int32Range(0, users-1).Draw(t, "user"), Real: 1}
-		}
-		line := newTimeline(sends, users)
+		line := drawTimeline(t, users)
 		var got, want [][2]int32
 		for user := range int32(users) {
 			for _, x := range line.turnsOf(user) {

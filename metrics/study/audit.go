@@ -115,9 +115,8 @@ func Score(ctx context.Context, record Record, estimators []Estimator, c AuditCo
 	if err := checkEstimators(estimators); err != nil {
 		return AuditResult{}, err
 	}
-	if record.Observed != nil {
-		o := record.Observed
-		held := float64(record.Cost.Messages) * max(record.Cost.MeanDelay, o.Delay().Mean()).Seconds() / o.Frame().Span().Seconds() // Little's law
+	if o := record.Observed; o != nil && record.Truth != nil {
+		held := float64(cmp.Or(record.Cost.Messages, record.Truth.Len())) * max(record.Cost.MeanDelay, o.Delay().Mean()).Seconds() / o.Frame().Span().Seconds() // Little's law
 		small := func(e Estimator) bool {
 			return held < e.LeastHeld && o.Public().Cover == trace.Cover{} && len(c.Known.Candidates) == 0
 		}

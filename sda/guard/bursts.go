@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"math"
 	"time"
 
 	"github.com/mixaudit/mixaudit/trace"
@@ -8,6 +9,9 @@ import (
 
 // A spell of a sender who is always online has gaps of at most spellGap times the mean one, and at most longestPause.
 const spellGap, longestPause = 0.125, 5 * time.Minute
+
+// spellDeviations is by how many standard deviations a spell's packets must pass its dummies.
+const spellDeviations = 4
 
 // A burst is messages that a sender sent together.
 type burst struct {
@@ -34,10 +38,14 @@ type spell struct {
 	rounds      []cell
 }
 
-// messages returns the packets beyond a spell's dummies. Slots carry messages until the idle time, at most.
+// messages returns the packets beyond a spell's dummies, or 0 if chance explains them. Slots carry messages until the idle time, at most.
 func (s spell) messages(c trace.Cover) float64 {
 	slots := c.Send + c.Pad
-	return s.packets - (c.Rate()-slots)*(s.last-s.first).Seconds() - slots*c.Idle.Seconds()
+	dummies := (c.Rate() - slots) * (s.last - s.first).Seconds()
+	if excess := s.packets - dummies - slots*c.Idle.Seconds(); excess > spellDeviations*math.Sqrt(dummies) {
+		return excess
+	}
+	return 0
 }
 
 // largestSpells returns each sender's with the most messages, unless that is a burst of one instant.
@@ -67,8 +75,12 @@ func largestSpells(g *grid) []burst {
 	for from, s := range largest {
 		if s.first < s.last {
 			b := burst{from: trace.Sender(from), messages: s.messages(c), spread: true}
+			var packets float64 // with later ones of its last round
 			for _, r := range s.rounds {
-				b.rounds = append(b.rounds, cell{r.round, r.n / s.packets})
+				packets += r.n
+			}
+			for _, r := range s.rounds {
+				b.rounds = append(b.rounds, cell{r.round, r.n / packets})
 			}
 			all = append(all, b)
 		}

@@ -11,7 +11,7 @@
 //     one leaves few out.
 //   - [PartialCorrelation] uses that padding and Poisson slots hide only what enters
 //     the mix, and that people who receive on the same days write to each other.
-//   - [Receipts] uses that programs answer at once, so that two packets enter together.
+//   - [Receipts] uses that programs answer after a steady lag, which shows in the entries.
 //   - [Reciprocity] uses that large batches and long delays keep each user's volume, so
 //     that steady contacts still rise and fall together.
 //   - [TurnTaking] uses that no mix hides when packets enter it, and that people answer

@@ -1,8 +1,10 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/mixaudit/mixaudit/trace"
 )
@@ -12,6 +14,8 @@ const (
 	unseenPackets  = 0.01 // are added to each receiver's, as the mix may still hold some
 	inclusionSteps = 20   // of Newton's method
 	loopDeviations = 3    // by which a receiver's packets must pass its loops
+
+	mostInSlots = 1_000_000 // pairs are named from sessions of slots
 )
 
 // Mailing is the observer that suits announcements. It takes the packets of a large burst to go to
@@ -37,7 +41,7 @@ func (Mailing) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 	}
 	everyone, beyondLoops := audiences(o)
 	messages := map[trace.Pair]float64{}
-	for _, b := range append(largestSpells(g), bursts(g)...) {
+	for _, b := range append(likeliestSpells(g, len(everyone)), bursts(g)...) {
 		audience := beyondLoops
 		if b.spread || b.messages > float64(len(audience)) {
 			audience = everyone
@@ -48,15 +52,30 @@ func (Mailing) Estimate(ctx context.Context, o *trace.Observed, opt trace.Option
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		weight := 1.0
-		if b.spread { // the nearer to the whole audience, the likelier it is a mailing
-			weight = min(b.messages/float64(len(audience)), float64(len(audience))/b.messages)
-		}
+		weight := b.weight(len(audience))
 		for k, p := range inclusion(out.shares(g.leaving(b.rounds), audience, len(everyone)), b.messages) {
 			messages[trace.Pair{From: b.from, To: audience[k]}] += weight * p
 		}
 	}
 	return g.rank(messages), nil
+}
+
+// weight is 1 for a burst of one instant. The nearer a spell is to the whole audience, the likelier it is a mailing.
+func (b burst) weight(audience int) float64 {
+	if !b.spread {
+		return 1
+	}
+	return min(b.messages/float64(audience), float64(audience)/b.messages)
+}
+
+// likeliestSpells bounds the work under slots, where any long session may be a mailing.
+func likeliestSpells(g *grid, audience int) []burst {
+	spells := largestSpells(g)
+	if c := g.o.Public().Cover; c.Send+c.Pad == 0 {
+		return spells
+	}
+	slices.SortStableFunc(spells, func(a, b burst) int { return cmp.Compare(b.weight(audience), a.weight(audience)) })
+	return spells[:min(len(spells), 1+mostInSlots/(audience+1))]
 }
 
 // audiences returns all receivers, and those who got more than their own loops, as loops make a receiver of every sender.

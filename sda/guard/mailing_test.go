@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
+	"github.com/mixaudit/mixaudit/internal/testenv"
 	"github.com/mixaudit/mixaudit/trace"
 	"github.com/mixaudit/mixaudit/trace/mix"
 )
@@ -59,6 +60,21 @@ func TestMailingIsNotDilutedByLoops(t *testing.T) {
 	config := mix.Config{Mix: mix.Continuous{Delay: 3 * time.Minute, Hops: 3}, Cover: trace.Cover{Loop: 0.02, AlwaysOnline: true}}
 	if got := exposure(Mailing{}, announce(traffic, 0, 15, 0), config); got < 0.13 {
 		t.Errorf("it exposes %v", got)
+	}
+}
+
+// Chance adds hundreds of dummies to a count, and a session of slots may hold any number of messages.
+func TestSpellsAreNeitherNoiseNorUnbounded(t *testing.T) {
+	gridOf := func(c trace.Cover) *grid {
+		run := testenv.Must(mix.Replay(t.Context(), ring(200, 2), mix.Config{Mix: mix.Timed{Period: 10 * time.Minute}, Cover: c}))
+		return testenv.Must(newGrid(run.Observed, trace.Options{}, countingStep))
+	}
+	if spells := likeliestSpells(gridOf(trace.Cover{Drop: 100, AlwaysOnline: true}), 200); len(spells) > 2 {
+		t.Errorf("dummies pass for %d spells", len(spells))
+	}
+	spells := likeliestSpells(gridOf(trace.Cover{Pad: 1, Idle: 20 * time.Minute}), mostInSlots/10)
+	if len(spells) != 10 {
+		t.Errorf("%d sessions of slots are kept, and not 10", len(spells))
 	}
 }
 

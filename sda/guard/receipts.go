@@ -8,7 +8,7 @@ import (
 )
 
 // Receipts is the observer that suits delivery receipts and other automatic replies. It names two users whose packets
-// enter the mix within seconds of each other, more often than by chance. No delay hides that, and only heavy cover or slots do.
+// enter the mix at a steady lag from each other, more often than by chance. No delay hides that, and only heavy cover or slots do.
 //
 // Like [TurnTaking], it names only senders who have a namesake, and its scores only rank pairs.
 type Receipts struct{}

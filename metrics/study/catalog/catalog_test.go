@@ -105,6 +105,15 @@ func TestGuardsRunOnlyWhereTheyApply(t *testing.T) {
 	}
 }
 
+func TestGuardsRunOnARecordWithNoCost(t *testing.T) {
+	c := study.AuditConfig{Window: trace.Window{Epochs: 1}, ExposureOnly: true}
+	record := testenv.Must(study.Replay(t.Context(), testenv.Must(synth.Office().Log(t.Context(), 1)), c))
+	list := slices.DeleteFunc(catalog.DefaultEstimators(), func(e study.Estimator) bool { return e.Name != "receipts" })
+	if r := testenv.Must(study.Score(t.Context(), study.Record{Observed: record.Observed, Truth: record.Truth}, list, c)); r.Best != "receipts" {
+		t.Errorf("the scores are %+v", r.Scores)
+	}
+}
+
 func TestReciprocityRunsWithLargeBatchesOrCandidates(t *testing.T) {
 	log := testenv.Must(synth.Office().Log(t.Context(), 1))
 	list := slices.DeleteFunc(catalog.DefaultEstimators(), func(e study.Estimator) bool { return e.Name != "reciprocity" })
